@@ -1,0 +1,36 @@
+# Turns a list of variants into sources, each with the flags of its instruction set.
+
+set(RIDGE_ISA_FLAGS_scalar "")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set(RIDGE_ISA_FLAGS_avx2 -mavx2 -mfma -mf16c)
+endif()
+
+# ridge_add_variants(TARGET LIST)
+#
+# LIST is a file of lines `MACRO(name, isa)`. Each adds name.c, from LIST's folder, to TARGET, unless the
+# instruction set belongs to another architecture. The lines that were built are written to a file with
+# LIST's path in the build tree and the ending .inc, for the registry to include.
+function(ridge_add_variants target list)
+    get_filename_component(list "${list}" ABSOLUTE)
+    get_filename_component(folder "${list}" DIRECTORY)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${list}")
+
+    set(built "")
+    file(STRINGS "${list}" lines REGEX "^RIDGE_")
+    foreach(line IN LISTS lines)
+        if(NOT line MATCHES "^RIDGE_[A-Z_]+\\(([a-z0-9_]+), *(scalar|avx2|avxvnni|avx512vnni|amx|neon)\\)")
+            message(FATAL_ERROR "${list}: expected MACRO(name, isa), found: ${line}")
+        endif()
+        if(DEFINED RIDGE_ISA_FLAGS_${CMAKE_MATCH_2})
+            set(source "${folder}/${CMAKE_MATCH_1}.c")
+            target_sources(${target} PRIVATE "${source}")
+            set_source_files_properties("${source}" TARGET_DIRECTORY ${target}
+                PROPERTIES COMPILE_OPTIONS "${RIDGE_ISA_FLAGS_${CMAKE_MATCH_2}}")
+            string(APPEND built "${CMAKE_MATCH_0}\n")
+        endif()
+    endforeach()
+
+    file(RELATIVE_PATH table "${PROJECT_SOURCE_DIR}" "${list}")
+    string(REGEX REPLACE "\\.def$" ".inc" table "${table}")
+    file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/${table}" CONTENT "${built}")
+endfunction()

@@ -1,0 +1,14 @@
+# Arithmetic on tensors. Links with the C library alone.
+add_library(ridge_kernels STATIC
+    core/cpu.c
+    core/ctx.c
+    core/error.c
+    core/memory.c
+    core/pool.c
+    core/registry.c
+    formats/formats.c)
+ridge_add_variants(ridge_kernels formats/formats.def)
+
+# Public headers are <ridge/NAME.h>; private ones are named from the top of the tree.
+target_include_directories(ridge_kernels PUBLIC include "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}/generated")
+target_link_libraries(ridge_kernels PUBLIC Threads::Threads m)

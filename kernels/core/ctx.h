@@ -1,0 +1,62 @@
+/* The inside of a context, for drivers. */
+#ifndef RIDGE_CORE_CTX_H
+#define RIDGE_CORE_CTX_H
+
+#include <ridge/ctx.h>
+
+#include "kernels/core/memory.h"
+#include "kernels/core/pool.h"
+
+struct ridge_ctx {
+    ridge_pool *pool;
+    size_t threads;
+    ridge_cpu cpu;
+    bool dry_run;
+    ridge_allocator allocator;
+    ridge_observer observer;
+    /* The variants that can run here, in order of preference: those asked for by name, then by priority. */
+    struct {
+        const ridge_variant **items;
+        size_t count;
+    } usable[RIDGE_KERNEL_END];
+    ridge_arena scratch;
+    ridge_error failure;
+};
+
+/* Working memory for one operation: a shared part, and a part for each thread. Contents are undefined. */
+typedef struct {
+    char *shared;
+    char *threads;
+    size_t thread_bytes;
+} ridge_scratch;
+
+/* The memory is kept and only ever grows, so a steady run allocates nothing. On failure this returns false,
+ * and leaves the cause for ridge_ctx_check(). */
+bool ridge_ctx_scratch(ridge_ctx *ctx, ridge_scratch *out, size_t shared_bytes, size_t thread_bytes);
+
+static inline void *ridge_scratch_of(const ridge_scratch *scratch, size_t thread)
+{
+    return scratch->threads + thread * scratch->thread_bytes;
+}
+
+/* Tells the observer, and returns whether to compute. Call ridge_op_end() either way. */
+static inline bool ridge_op_begin(ridge_ctx *ctx, const ridge_op *op)
+{
+    if (ctx->observer.begin)
+        ctx->observer.begin(ctx->observer.user, op);
+    return !ctx->dry_run && ctx->failure.status == RIDGE_OK;
+}
+
+static inline void ridge_op_end(ridge_ctx *ctx, const ridge_op *op)
+{
+    if (ctx->observer.end)
+        ctx->observer.end(ctx->observer.user, op);
+}
+
+typedef void ridge_rows_task(void *arg, size_t begin, size_t end, size_t thread);
+
+/* Runs task over the rows, in ranges that are worth handing to another thread. A row touches about width
+ * floats. A token or two never leave the calling thread. */
+void ridge_parallel_rows(ridge_ctx *ctx, size_t rows, size_t width, ridge_rows_task *task, void *arg);
+
+#endif
