@@ -1,0 +1,24 @@
+/* A recipe says which number format each part of a model gets: BASE[+PART=FORMAT]..., in any letter case. */
+#ifndef RIDGE_RECIPE_H
+#define RIDGE_RECIPE_H
+
+#include <ridge/format.h>
+
+typedef enum {
+    RIDGE_PART_EMB,  /* the token embeddings */
+    RIDGE_PART_HEAD, /* a decoder's output matrix; an encoder's pooler and classifier */
+    RIDGE_PART_ATTN,
+    RIDGE_PART_FFN,
+    RIDGE_PART_KV, /* the KV cache */
+    RIDGE_PART_END,
+} ridge_part;
+
+typedef struct {
+    char name[128];                            /* in lower case, with parts in the order above */
+    const ridge_format *base;                  /* NULL for `stored`: what the checkpoint has */
+    const ridge_format *parts[RIDGE_PART_END]; /* NULL where the recipe does not name the part */
+} ridge_recipe;
+
+ridge_status ridge_recipe_parse(ridge_recipe *out, const char *text, ridge_error *err);
+
+#endif

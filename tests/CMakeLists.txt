@@ -1,0 +1,22 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+add_library(ridge_test_support STATIC support/support.c)
+target_link_libraries(ridge_test_support PUBLIC ridge_kernels PkgConfig::CMOCKA)
+target_compile_definitions(ridge_test_support PUBLIC
+    RIDGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" RIDGE_PROGRAM="${PROJECT_BINARY_DIR}/ridge")
+
+# ridge_add_test(NAME unit|model [SOURCES ...] [LIBRARIES ...]) builds test_NAME.c of the calling folder.
+#   unit   generated inputs, seconds, also run under sanitizers
+#   model  real checkpoints and data sets; the test exits with 77 if it had to skip for want of them
+function(ridge_add_test name label)
+    cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+    get_filename_component(area "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
+    add_executable(test_${area}_${name} test_${name}.c ${ARG_SOURCES})
+    target_link_libraries(test_${area}_${name} PRIVATE ${ARG_LIBRARIES} ridge_test_support)
+    add_test(NAME ${area}/${name} COMMAND test_${area}_${name})
+    set_tests_properties(${area}/${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
+
+foreach(area kernels roofline io tokenizer models tasks harness)
+    add_subdirectory(${area})
+endforeach()
