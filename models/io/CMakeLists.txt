@@ -1,0 +1,9 @@
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
+pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET GLOBAL libcrypto)
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET GLOBAL libcurl>=7.85)
+
+target_sources(ridge_models PRIVATE
+    file.c
+    json.c
+    sha256.c)
+target_link_libraries(ridge_models PUBLIC PkgConfig::JANSSON PRIVATE PkgConfig::CRYPTO PkgConfig::CURL)
