@@ -1,0 +1,10 @@
+# What this machine allows, and what a workload needs. Runs no model.
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.4)
+pkg_check_modules(NUMA REQUIRED IMPORTED_TARGET numa)
+
+add_library(ridge_roofline STATIC
+    clock.c
+    cost.c)
+
+target_include_directories(ridge_roofline PUBLIC include)
+target_link_libraries(ridge_roofline PUBLIC ridge_kernels PRIVATE PkgConfig::HWLOC PkgConfig::NUMA)
