@@ -1,0 +1,1 @@
+# Quality tasks: data sets, readers and metrics.

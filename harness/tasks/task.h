@@ -1,0 +1,98 @@
+/* Quality tasks: open one on its data, then score loaded models on it. Nothing here prints. */
+#ifndef RIDGE_TASKS_TASK_H
+#define RIDGE_TASKS_TASK_H
+
+#include <ridge/model.h>
+
+typedef struct quality_task quality_task;
+
+/* A model whose weights need not be loaded. Its tokenizer is opened by its name. */
+typedef struct {
+    const char *name;
+    const ridge_model_info *info;
+} task_subject;
+
+/* Zero is the default of every field but name and model. All that is pointed to must outlive the task. */
+typedef struct {
+    const char *name;       /* --task */
+    task_subject model;     /* what every candidate is a recipe of */
+    task_subject reference; /* only if --reference names another model */
+    const char *data;       /* --data: required by the tasks on one's own file, refused by the others */
+    const char *data_dir;   /* --data-dir; NULL means RIDGE_DATA_DIR */
+    size_t limit;           /* --limit: the first so many items or chunks; 0 means all */
+    /* --text-column and --label-column: a name in the header, or a number from 1. */
+    const char *text_column, *label_column;
+    bool no_header;       /* --no-header: the table's first row is data */
+    const char *encoding; /* --encoding: an iconv name, for a file that is not UTF-8 and has no BOM */
+    uint64_t seed;        /* --seed, for resampled intervals */
+    const ridge_progress *progress; /* its updates count chunks or items while scoring, not bytes */
+} task_options;
+
+/* Finds, reads and tokenizes the data, and checks it against the models, so that bad input is refused before
+ * any weights are loaded. A named data set that cannot be had is RIDGE_SYSTEM. */
+ridge_status task_open(quality_task **out, const task_options *options, ridge_error *err);
+void task_free(quality_task *task);
+
+enum {
+    TASK_MAX_NOTES = 8,
+    TASK_MAX_METRICS = 8
+};
+
+typedef struct {
+    const char *name;
+    const char *data;       /* the path of the file that was read */
+    char sha256[65];        /* of that file's bytes */
+    const char *credit;     /* authors and licence of a named data set; NULL for one's own file */
+    const char *unit;       /* "chunks" or "items" */
+    size_t used, available; /* how many of them are scored, and how many the file has */
+    /* What a reader of the scores should know, a line each. They are not sent to the progress. */
+    const char *notes[TASK_MAX_NOTES];
+    size_t n_notes;
+} task_info;
+
+/* Borrowed from the task. */
+const task_info *task_get_info(const quality_task *task);
+
+/* A figure and its 95% interval. The bounds are NAN where the data cannot give one (a single chunk). */
+typedef struct {
+    double value, low, high;
+} task_estimate;
+
+typedef struct {
+    const char *name; /* perplexity, kl_divergence, top1_agreement, accuracy, f1_macro, agreement, flipped */
+    const char *unit; /* "nats", "items", or "" for a pure number */
+    size_t n;         /* the tokens or items behind it */
+    task_estimate score;
+    /* Candidate minus reference, paired, in the metric's own units. The reference itself has none; nor have
+     * kl_divergence, the agreements and flipped, which are comparisons already. */
+    bool has_delta;
+    task_estimate delta;
+} task_metric;
+
+/* metrics[0] is the headline: perplexity or f1_macro. Comparisons come last, and are absent from the scores
+ * of the reference, and from all scores if there is no reference. Its strings are static. */
+typedef struct {
+    task_metric metrics[TASK_MAX_METRICS];
+    size_t n_metrics;
+} task_scores;
+
+/* A loaded model and the context to run it on. Runners take turns, so they may share a context. */
+typedef struct {
+    ridge_ctx *ctx;
+    const ridge_model *model;
+} task_runner;
+
+/* Fills scores[i] for each of count candidates. reference may be NULL. A candidate with the same ctx and
+ * model as the reference is the reference, and is run once. reference_scores may be NULL. */
+ridge_status task_score(task_scores *scores, task_scores *reference_scores, const quality_task *task,
+                        const task_runner *candidates, size_t count, const task_runner *reference,
+                        ridge_error *err);
+
+/* The metric of that name, or NULL. */
+const task_metric *task_find_metric(const task_scores *scores, const char *name);
+
+/* The tasks' names and one-line summaries, for help texts. NULL past the last. */
+const char *task_name(size_t index);
+const char *task_summary(size_t index);
+
+#endif
