@@ -1,0 +1,49 @@
+/* Tiny checkpoints for tests: a folder with a config, seeded weights and a working tokenizer.
+ *
+ * All have 2 layers, 64 wide, with 2 heads of 32 and a feed-forward width of 96.
+ *
+ *   decoder   275 tokens: ids 0 to 255 are the bytes, then 18 merges, then <|endoftext|>, its EOS.
+ *             No BOS is added. One KV head, an untied output matrix, and a context of 2,048.
+ *   encoders  123 tokens, uncased: [PAD] [UNK] [CLS] [SEP] [MASK], ASCII characters and a few words.
+ *             A context of 512. A classifier's labels are NEGATIVE and POSITIVE; a tagger's are O, B-PER,
+ *             I-PER, B-LOC and I-LOC.
+ *
+ * tests/reference/tiny.py makes the same weights, bit for bit. */
+#ifndef RIDGE_TESTS_TINY_H
+#define RIDGE_TESTS_TINY_H
+
+#include <ridge/format.h>
+
+#include <stdint.h>
+
+#define TINY_DECODER_VOCAB 275
+#define TINY_ENCODER_VOCAB 123
+
+/* Zero is the default of every field. */
+typedef struct {
+    /* LlamaForCausalLM (the default); or Bert or DistilBert, followed by Model, ForMaskedLM,
+     * ForSequenceClassification or ForTokenClassification. */
+    const char *architecture;
+    /* A JSON object whose members replace the config's; null removes one. The tensors follow the result. */
+    const char *config;
+    const ridge_format *stored; /* f32 (the default), f16 or bf16 */
+    /* The matrices that a recipe quantizes are stored as they come back from this format. */
+    const ridge_format *rounded;
+    size_t shards; /* more than 1 writes an index too */
+    uint64_t seed;
+    bool old_names; /* LayerNorm.gamma and LayerNorm.beta */
+    /* Damage, each to the tensor of that name: left out, a row too long, or its last value a NaN. */
+    const char *omit, *misshape, *poison;
+} tiny_options;
+
+/* Writes a checkpoint into a new test_folder(), and returns the folder. options may be NULL. */
+const char *tiny_write(const tiny_options *options);
+
+/* Changes a folder's config as tiny_options.config does, and leaves its tensors as they are. */
+void tiny_edit_config(const char *folder, const char *changes);
+
+/* The parts of tiny_write() that write tokenizer.json, and vocab.txt. */
+void tiny_write_bpe(const char *folder);
+void tiny_write_wordpiece(const char *folder);
+
+#endif
