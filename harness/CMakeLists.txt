@@ -1,0 +1,31 @@
+# Experiments, and what people see. All but main() is a library, so that tests can link it.
+pkg_check_modules(HARNESS_DEPS REQUIRED IMPORTED_TARGET jansson libutf8proc)
+find_library(CSV_LIBRARY csv REQUIRED)
+
+add_library(ridge_harness STATIC
+    cli/options.c
+    measure/engine.c
+    measure/stats.c
+    report/destination.c
+    report/result.c
+    report/table.c
+    report/terminal.c
+    report/writers.c)
+target_link_libraries(ridge_harness PUBLIC ridge_models ridge_roofline PkgConfig::HARNESS_DEPS ${CSV_LIBRARY})
+target_compile_definitions(ridge_harness PUBLIC
+    RIDGE_VERSION="${PROJECT_VERSION}"
+    RIDGE_COMPILER="${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}"
+    RIDGE_BUILD_TYPE="$<CONFIG>"
+    RIDGE_SANITIZERS="${RIDGE_SANITIZE}")
+
+add_subdirectory(lab)
+add_subdirectory(tasks)
+
+# Each line of commands.def brings in its file.
+file(STRINGS cli/commands.def commands REGEX "^COMMAND\\(")
+list(TRANSFORM commands REPLACE "^COMMAND\\((.*)\\)$" "cli/\\1.c")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cli/commands.def)
+
+add_executable(ridge cli/main.c ${commands})
+target_link_libraries(ridge PRIVATE ridge_harness)
+set_target_properties(ridge PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

@@ -1,0 +1,148 @@
+/* Finds the command, runs it, saves its result, and turns its status into an exit status. */
+#include "harness/cli/command.h"
+
+#include "harness/report/destination.h"
+#include "harness/report/terminal.h"
+#include "kernels/core/common.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    EXIT_CHECK_FAILED = 1,
+    EXIT_BAD_INPUT = 2,
+    EXIT_ENVIRONMENT = 4
+};
+
+static const cli_command *const commands[] = {
+#define COMMAND(name) &command_##name,
+#include "harness/cli/commands.def"
+#undef COMMAND
+    NULL,
+};
+
+static void print_overview(void)
+{
+    printf("Usage: ridge COMMAND [OPTIONS]\n\n"
+           "Transformer inference on CPUs: how fast it is, how far that is from what the hardware allows,\n"
+           "and what quantization cost in quality.\n\nCommands:\n");
+    for (size_t i = 0; commands[i]; i++)
+        printf("  %-10s %s\n", commands[i]->name, commands[i]->summary);
+    printf("\nMODEL is a Hugging Face name (owner/name), a folder, or shape:NAME or shape:PATH/config.json\n"
+           "for random weights. See 'ridge COMMAND --help' for options, and 'ridge --version'.\n\n"
+           "Examples:\n"
+           "  ridge bench HuggingFaceTB/SmolLM2-135M-Instruct -q f32,q8_0,q4_0 --task wikitext2 --limit 8\n"
+           "  ridge bench shape:llama-3.2-1b -q q4_0\n"
+           "  ridge probe\n");
+}
+
+static ridge_status find_command(const cli_command **out, const char *name, ridge_error *err)
+{
+    char known[256] = "";
+    for (size_t i = 0; commands[i]; i++) {
+        *out = commands[i];
+        if (strcmp(name, commands[i]->name) == 0)
+            return RIDGE_OK;
+        ridge_list_append(known, sizeof known, commands[i]->name);
+    }
+    return ridge_fail(err, RIDGE_INVALID, "unknown command '%s'; the commands are %s", name, known);
+}
+
+static ridge_status save(destination *to, void (*write)(FILE *, const run_result *), const run_result *result,
+                         ridge_error *err)
+{
+    if (!to->path)
+        return RIDGE_OK;
+    FILE *stream;
+    RIDGE_TRY(destination_open(&stream, to, err));
+    write(stream, result);
+    return destination_commit(to, err);
+}
+
+static ridge_status run_and_save(run_job *job, destination *json, destination *csv,
+                                 const cli_command *command, ridge_error *err)
+{
+    const run_options *options = job->options;
+    if (options->json && options->csv && strcmp(options->json, options->csv) == 0)
+        return ridge_fail(err, RIDGE_INVALID, "--json and --csv both name '%s'", options->json);
+    RIDGE_TRY(destination_check(json, options->json, err));
+    RIDGE_TRY(destination_check(csv, options->csv, err));
+    if (destination_is_stdout(options->json) || destination_is_stdout(options->csv))
+        job->out = fopen("/dev/null", "we");
+    if (!job->out)
+        return ridge_fail(err, RIDGE_SYSTEM, "cannot open /dev/null");
+
+    RIDGE_TRY(command->run(job, err));
+    RIDGE_TRY(save(json, result_write_json, job->result, err));
+    return save(csv, result_write_csv, job->result, err);
+}
+
+/* argv starts at the command's name. */
+static ridge_status run_command(bool *check_failed, int argc, char **argv, ridge_error *err)
+{
+    const cli_command *command;
+    run_options options;
+    RIDGE_TRY(find_command(&command, argv[0], err));
+    RIDGE_TRY(options_parse(&options, command, argc - 1, argv + 1, err));
+    if (options.help) {
+        options_print_help(stdout, command);
+        return RIDGE_OK;
+    }
+
+    run_result result;
+    result_init(&result, argc, argv);
+    progress_bar bar;
+    run_job job = {
+        .options = &options, .result = &result, .out = stdout, .progress = progress_bar_init(&bar)};
+    destination json = {0};
+    destination csv = {0};
+    ridge_status status = run_and_save(&job, &json, &csv, command, err);
+    *check_failed = job.check_failed;
+
+    if (job.out && job.out != stdout)
+        fclose(job.out);
+    destination_release(&json);
+    destination_release(&csv);
+    result_release(&result);
+    return status;
+}
+
+static ridge_status dispatch(bool *check_failed, int argc, char **argv, ridge_error *err)
+{
+    if (argc < 2)
+        return ridge_fail(err, RIDGE_INVALID, "no command given; see 'ridge --help'");
+    bool help = strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
+    if (help && argc > 2)
+        RIDGE_TRY(run_command(check_failed, 2, (char *[]){argv[2], "--help"}, err));
+    else if (help)
+        print_overview();
+    else if (strcmp(argv[1], "--version") == 0)
+        printf("ridge %s\n", RIDGE_VERSION);
+    else
+        RIDGE_TRY(run_command(check_failed, argc - 1, argv + 1, err));
+    return destination_flush_stdout(err);
+}
+
+/* A result with a row missing would be worse than none. */
+static void *allocate_or_exit(size_t bytes)
+{
+    void *memory = malloc(bytes);
+    if (!memory) {
+        terminal_message(STYLE_BAD, "ridge", "out of memory");
+        exit(EXIT_ENVIRONMENT);
+    }
+    return memory;
+}
+
+int main(int argc, char **argv)
+{
+    json_set_alloc_funcs(allocate_or_exit, free);
+    bool check_failed = false;
+    ridge_error err = {0};
+    ridge_status status = dispatch(&check_failed, argc, argv, &err);
+    if (status == RIDGE_OK)
+        return check_failed ? EXIT_CHECK_FAILED : EXIT_SUCCESS;
+    fflush(stdout);
+    terminal_message(STYLE_BAD, "ridge", err.message);
+    return status == RIDGE_NO_MEMORY || status == RIDGE_SYSTEM ? EXIT_ENVIRONMENT : EXIT_BAD_INPUT;
+}

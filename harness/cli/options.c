@@ -1,0 +1,277 @@
+/* The shared options: one table gives both the parser and the help. */
+#include "harness/cli/command.h"
+
+#include "kernels/core/common.h"
+
+#include <ridge/ctx.h>
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_TOKENS ((size_t)1 << 24)
+
+typedef struct option_spec option_spec;
+
+/* Stores one value, or one item of a list, in the option's field. */
+typedef ridge_status value_parser(void *field, const option_spec *spec, const char *text, ridge_error *err);
+
+struct option_spec {
+    unsigned flag;
+    const char *letter, *name;
+    const char *value; /* as the help calls it; NULL for a switch */
+    const char *help;
+    value_parser *parse;
+    size_t offset;
+    size_t least, most;
+};
+
+static ridge_status parse_text(void *field, const option_spec *spec, const char *text, ridge_error *err)
+{
+    if (strlen(text) < spec->least)
+        return ridge_fail(err, RIDGE_INVALID, "%s is empty", spec->name);
+    *(const char **)field = text;
+    return RIDGE_OK;
+}
+
+static ridge_status parse_size(void *field, const option_spec *spec, const char *text, ridge_error *err)
+{
+    errno = 0;
+    unsigned long long value = strtoull(text, NULL, 10);
+    if (!*text || text[strspn(text, "0123456789")] || errno || value < spec->least || value > spec->most)
+        return ridge_fail(err, RIDGE_INVALID, "%s%s%s takes a whole number from %zu to %zu, not '%s'",
+                          spec->letter, *spec->letter ? ", " : "", spec->name, spec->least, spec->most, text);
+    *(size_t *)field = value;
+    return RIDGE_OK;
+}
+
+static ridge_status add_size(void *field, const option_spec *spec, const char *text, ridge_error *err)
+{
+    size_list *list = field;
+    return parse_size(&list->items[list->count++], spec, text, err);
+}
+
+static ridge_status add_recipe(void *field, const option_spec *spec, const char *text, ridge_error *err)
+{
+    (void)spec;
+    recipe_list *list = field;
+    return ridge_recipe_parse(&list->items[list->count++], text, err);
+}
+
+static ridge_status add_isa(void *field, const option_spec *spec, const char *text, ridge_error *err)
+{
+    (void)spec;
+    isa_list *list = field;
+    ridge_isa *isa = &list->items[list->count++];
+    ridge_cpu cpu = ridge_cpu_detect();
+    RIDGE_TRY(ridge_isa_parse(isa, text, err));
+    return ridge_cpu_limit(&cpu, *isa, err);
+}
+
+static ridge_status add_kernels(void *field, const option_spec *spec, const char *text, ridge_error *err)
+{
+    kernel_list *list = field;
+    kernel_set *set = &list->items[list->count++];
+    char copy[1024];
+    snprintf(copy, sizeof copy, "%s", text);
+    for (char *rest = copy; rest;) {
+        const char *name = strsep(&rest, "+");
+        const ridge_variant *variant = ridge_variant_find(name);
+        if (!variant)
+            return ridge_fail(err, RIDGE_NOT_FOUND,
+                              "no kernel variant is named '%s'; see 'ridge kernels list'", name);
+        if (set->count == OPTION_MAX_KERNELS)
+            return ridge_fail(err, RIDGE_INVALID, "%s joins at most %d variants", spec->name,
+                              OPTION_MAX_KERNELS);
+        set->names[set->count++] = variant->name;
+    }
+    return RIDGE_OK;
+}
+
+#define AT(field) offsetof(run_options, field)
+
+static const option_spec specs[] = {
+    {OPT_QUANT, "-q", "--quant", "RECIPE", "BASE[+PART=FORMAT]..., such as q4_0 or int8+emb=int4", add_recipe,
+     AT(recipes), 0, 0},
+    {OPT_N_PROMPT, "-p", "--n-prompt", "N", "prompt tokens, or an encoder's sequence length; 0 skips prefill",
+     add_size, AT(n_prompt), 0, MAX_TOKENS},
+    {OPT_N_GEN, "-n", "--n-gen", "N", "tokens to generate", add_size, AT(n_gen), 0, MAX_TOKENS},
+    {OPT_N_DEPTH, "-d", "--n-depth", "N", "tokens in the cache before timing starts", add_size, AT(n_depth),
+     0, MAX_TOKENS},
+    {OPT_BATCH, "", "--batch", "N", "sequences a step", add_size, AT(batch), 1, 4096},
+    {OPT_REPETITIONS, "-r", "--repetitions", "N", "samples of each figure", parse_size, AT(repetitions), 1,
+     10000},
+    {OPT_THREADS, "-t", "--threads", "N", "threads (default: the physical performance cores allowed)",
+     add_size, AT(threads), 1, RIDGE_MAX_THREADS},
+    {OPT_ISA, "", "--isa", "NAME", "the most to use: scalar, avx2, avxvnni, avx512vnni, amx or neon", add_isa,
+     AT(isas), 0, 0},
+    {OPT_KERNEL, "", "--kernel", "NAME", "force a variant wherever it fits; A+B forces both", add_kernels,
+     AT(kernels), 0, 0},
+    {OPT_SEED, "", "--seed", "N", "of random tokens, weights and inputs (default 0)", parse_size, AT(seed), 0,
+     INT64_MAX},
+    {OPT_TASK, "", "--task", "NAME",
+     "measure quality: wikitext2 or sst2; with --data, perplexity or classify", parse_text, AT(task), 1, 0},
+    {OPT_TASK, "", "--data", "FILE", "your own data for the task", parse_text, AT(data), 1, 0},
+    {OPT_TASK, "", "--text-column", "NAME", "of --data: a name in its header, or a number from 1", parse_text,
+     AT(text_column), 1, 0},
+    {OPT_TASK, "", "--label-column", "NAME", "likewise", parse_text, AT(label_column), 1, 0},
+    {OPT_TASK, "", "--no-header", NULL, "the first row of --data is data", NULL, AT(no_header), 0, 0},
+    {OPT_TASK, "", "--encoding", "NAME", "of --data, if it is not UTF-8 and has no byte order mark",
+     parse_text, AT(encoding), 1, 0},
+    {OPT_TASK, "", "--limit", "N", "only the first N items or chunks", parse_size, AT(limit), 1, UINT32_MAX},
+    {OPT_TASK, "", "--data-dir", "DIR", "look here for data sets before downloading (or RIDGE_DATA_DIR)",
+     parse_text, AT(data_dir), 1, 0},
+    {OPT_TASK, "", "--reference", "MODEL[@RECIPE]", "measure deltas against this (default: MODEL@f32)",
+     parse_text, AT(reference), 1, 0},
+    {OPT_PROMPT, "", "--prompt", "TEXT", "the input", parse_text, AT(prompt), 0, 0},
+    {OPT_FILE, "", "--file", "FILE", "read the input from a UTF-8 file; - is standard input", parse_text,
+     AT(file), 1, 0},
+    {OPT_LINES, "", "--lines", NULL, "take each line on its own", NULL, AT(lines), 0, 0},
+    {OPT_OUTPUT, "-o", "--output", "FILE", "where to write; - is standard output", parse_text, AT(output), 1,
+     0},
+    {OPT_FILTER, "", "--filter", "REGEX", "only the variants whose names match", parse_text, AT(filter), 0,
+     0},
+    {OPT_RESULT, "", "--json", "FILE", "also write the result as JSON; - replaces the table", parse_text,
+     AT(json), 1, 0},
+    {OPT_RESULT, "", "--csv", "FILE", "also write its rows as CSV; - replaces the table", parse_text, AT(csv),
+     1, 0},
+};
+
+static bool is_list(const option_spec *spec)
+{
+    return spec->parse != parse_text && spec->parse != parse_size;
+}
+
+/* Finds the option that an argument names, and any value joined to it: --name=VALUE or -xVALUE. */
+static const option_spec *find_spec(const char **joined, const char *arg)
+{
+    size_t length = strcspn(arg, "=");
+    for (const option_spec *spec = specs; spec < specs + RIDGE_COUNT(specs); spec++) {
+        if (strlen(spec->name) == length && strncmp(arg, spec->name, length) == 0) {
+            *joined = arg[length] ? arg + length + 1 : NULL;
+            return spec;
+        }
+        if (*spec->letter && strncmp(arg, spec->letter, 2) == 0) {
+            *joined = arg[2] ? arg + 2 : NULL;
+            return spec;
+        }
+    }
+    return NULL;
+}
+
+typedef struct {
+    run_options *options;
+    const cli_command *command;
+    size_t values[RIDGE_COUNT(specs)]; /* how many each option has had */
+} parser;
+
+static ridge_status take_value(parser *p, const option_spec *spec, const char *text, ridge_error *err)
+{
+    size_t most = p->command->lists & spec->flag && is_list(spec) ? OPTION_MAX_ITEMS : 1;
+    if (++p->values[spec - specs] > most)
+        return ridge_fail(err, RIDGE_INVALID, "'ridge %s' takes %s%zu value%s for %s", p->command->name,
+                          most > 1 ? "at most " : "", most, most > 1 ? "s" : "", spec->name);
+    return spec->parse((char *)p->options + spec->offset, spec, text, err);
+}
+
+static ridge_status take_list(parser *p, const option_spec *spec, const char *text, ridge_error *err)
+{
+    char *copy = strdup(text);
+    ridge_status status = copy ? RIDGE_OK : ridge_out_of_memory(err);
+    for (char *rest = copy; rest && status == RIDGE_OK;)
+        status = take_value(p, spec, strsep(&rest, ","), err);
+    free(copy);
+    return status;
+}
+
+/* Takes the option at argv[*at], and moves *at on to its value if that is the next argument. */
+static ridge_status take_option(parser *p, int *at, int argc, char **argv, ridge_error *err)
+{
+    char *arg = argv[*at];
+    const char *command = p->command->name;
+    if (p->command->options & OPT_BENCHMARK && strncmp(arg, "--benchmark_", strlen("--benchmark_")) == 0) {
+        if (p->options->benchmark.count == OPTION_MAX_ITEMS)
+            return ridge_fail(err, RIDGE_INVALID, "more than %d --benchmark_ options", OPTION_MAX_ITEMS);
+        p->options->benchmark.items[p->options->benchmark.count++] = arg;
+        return RIDGE_OK;
+    }
+    const char *value = NULL;
+    const option_spec *spec = find_spec(&value, arg);
+    if (!spec || !(p->command->options & spec->flag))
+        return ridge_fail(err, RIDGE_INVALID, "'ridge %s' has no option %s; see 'ridge %s --help'", command,
+                          arg, command);
+    if (!spec->value) {
+        *(bool *)((char *)p->options + spec->offset) = true;
+        return value ? ridge_fail(err, RIDGE_INVALID, "%s takes no value", spec->name) : RIDGE_OK;
+    }
+    if (!value && *at + 1 == argc)
+        return ridge_fail(err, RIDGE_INVALID, "%s needs a value: %s %s", arg, arg, spec->value);
+    value = value ? value : argv[++*at];
+    return is_list(spec) ? take_list(p, spec, value, err) : take_value(p, spec, value, err);
+}
+
+static ridge_status take_word(parser *p, const char *word, ridge_error *err)
+{
+    if (p->command->subcommands && !p->options->subcommand)
+        p->options->subcommand = word;
+    else if (p->command->takes_model && !p->options->model)
+        p->options->model = word;
+    else
+        return ridge_fail(err, RIDGE_INVALID, "unexpected argument '%s'; see 'ridge %s --help'", word,
+                          p->command->name);
+    return RIDGE_OK;
+}
+
+static ridge_status check_words(const run_options *options, const cli_command *command, ridge_error *err)
+{
+    if (command->takes_model && !options->model)
+        return ridge_fail(err, RIDGE_INVALID, "no model named; usage: ridge %s %s", command->name,
+                          command->usage);
+    if (!command->subcommands)
+        return RIDGE_OK;
+    char known[256] = "";
+    for (const char *const *word = command->subcommands; *word; word++) {
+        if (options->subcommand && strcmp(options->subcommand, *word) == 0)
+            return RIDGE_OK;
+        ridge_list_append(known, sizeof known, *word);
+    }
+    return ridge_fail(err, RIDGE_INVALID, "'ridge %s' must be followed by one of: %s", command->name, known);
+}
+
+ridge_status options_parse(run_options *out, const cli_command *command, int argc, char **argv,
+                           ridge_error *err)
+{
+    memset(out, 0, sizeof *out);
+    parser p = {.options = out, .command = command};
+    bool only_words = false;
+    for (int i = 0; i < argc; i++) {
+        if (only_words || argv[i][0] != '-' || !argv[i][1]) {
+            RIDGE_TRY(take_word(&p, argv[i], err));
+        } else if (strcmp(argv[i], "--") == 0) {
+            only_words = true;
+        } else if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
+            out->help = true;
+            return RIDGE_OK;
+        } else {
+            RIDGE_TRY(take_option(&p, &i, argc, argv, err));
+        }
+    }
+    return check_words(out, command, err);
+}
+
+void options_print_help(FILE *stream, const cli_command *command)
+{
+    fprintf(stream, "Usage: ridge %s %s\n\n%s\nOptions:\n", command->name, command->usage,
+            command->description);
+    for (const option_spec *spec = specs; spec < specs + RIDGE_COUNT(specs); spec++) {
+        if (!(command->options & spec->flag))
+            continue;
+        char names[64];
+        snprintf(names, sizeof names, "%2s%s %s %s%s", spec->letter, *spec->letter ? "," : " ", spec->name,
+                 spec->value ? spec->value : "", command->lists & spec->flag && is_list(spec) ? ",..." : "");
+        fprintf(stream, "  %-31s %s\n", names, spec->help);
+    }
+    if (command->options & OPT_BENCHMARK)
+        fprintf(stream, "  %-31s %s\n", "    --benchmark_*", "passed to Google Benchmark");
+    fprintf(stream, "  %-31s %s\n\nExamples:\n%s", "-h, --help", "show this help", command->examples);
+}

@@ -1,0 +1,1 @@
+# The kernel lab: checks and benchmarks of single variants.

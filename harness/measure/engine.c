@@ -1,0 +1,148 @@
+#include "harness/measure/engine.h"
+
+#include "kernels/core/common.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+
+engine_config engine_config_of(const run_options *options)
+{
+    return (engine_config){options->threads.items[0], options->isas.items[0], options->kernels.items[0]};
+}
+
+static ridge_ctx_options context_options(const engine_config *config)
+{
+    return (ridge_ctx_options){.version = RIDGE_API_VERSION,
+                               .isa = config->isa,
+                               .kernels = config->kernels.names,
+                               .n_kernels = config->kernels.count};
+}
+
+ridge_status engine_open(run_engine *out, const engine_config *config, ridge_error *err)
+{
+    memset(out, 0, sizeof *out);
+    ridge_ctx_options options = context_options(config);
+    ridge_status status = ridge_machine_open(&out->machine, err);
+    if (status == RIDGE_OK)
+        status = ridge_machine_place(&out->placement, out->machine, config->threads, err);
+    if (status == RIDGE_OK) {
+        ridge_placement_apply(&options, &out->placement);
+        status = ridge_ctx_create(&out->ctx, &options, err);
+    }
+    if (status != RIDGE_OK) {
+        engine_close(out);
+        return status;
+    }
+    out->config = *config;
+    out->config.threads = out->placement.threads;
+    if (config->isa == RIDGE_ISA_BEST)
+        out->config.isa = ridge_isa_of(ridge_ctx_cpu(out->ctx));
+    out->began = ridge_counters_read(&out->placement);
+    return RIDGE_OK;
+}
+
+void engine_close(run_engine *engine)
+{
+    if (!engine->machine)
+        return;
+    ridge_ctx_free(engine->ctx);
+    engine_leave(engine);
+    ridge_machine_free(engine->machine);
+    memset(engine, 0, sizeof *engine);
+}
+
+void engine_leave(run_engine *engine)
+{
+    /* A system that refuses this refused the pin too, which engine_record() reports. */
+    (void)ridge_machine_unpin(engine->machine, NULL);
+}
+
+void engine_enter(run_engine *engine)
+{
+    ridge_placement_pin(&engine->placement, 0);
+}
+
+ridge_status engine_dry_context(ridge_ctx **out, const run_engine *engine, ridge_error *err)
+{
+    ridge_ctx_options options = context_options(&engine->config);
+    options.dry_run = true;
+    return ridge_ctx_create(out, &options, err);
+}
+
+static void record_machine(json_t *out, const ridge_machine_info *info, const ridge_environment *environment)
+{
+    struct utsname system = {0};
+    uname(&system);
+    result_set_text(out, "cpu", info->model);
+    result_set_text(out, "microcode", info->microcode);
+    result_set_text(out, "architecture", system.machine);
+    result_set_text(out, "os_release", system.release);
+
+    json_t *features = json_array();
+    ridge_cpu cpu = ridge_cpu_detect();
+    for (ridge_cpu feature = 1; feature < RIDGE_CPU_END; feature <<= 1)
+        if (cpu & feature)
+            json_array_append_new(features, result_text(ridge_cpu_feature_name(feature)));
+    json_object_set_new(out, "features", features);
+
+    result_set_count(out, "packages", info->packages);
+    result_set_count(out, "nodes", info->nodes);
+    result_set_count(out, "cores", info->cores);
+    result_set_count(out, "efficiency_cores", info->efficiency_cores);
+    result_set_count(out, "cpus", info->cpus);
+    result_set_count(out, "allowed_cpus", info->allowed_cpus);
+    result_set_number(out, "quota_cpus", info->quota_cpus);
+
+    json_t *caches = json_object();
+    for (ridge_level level = 0; level < RIDGE_LEVEL_DRAM; level++)
+        json_object_set_new(caches, ridge_level_name(level),
+                            json_pack("{sI sI}", "bytes", (json_int_t)info->caches[level].bytes, "count",
+                                      (json_int_t)info->caches[level].count));
+    json_object_set_new(out, "caches", caches);
+
+    result_set_number(out, "memory_bytes", environment->memory_bytes);
+    result_set_text(out, "hypervisor", ridge_switch_name(info->hypervisor));
+    result_set_text(out, "smt", ridge_switch_name(info->smt));
+    result_set_text(out, "turbo", ridge_switch_name(environment->turbo));
+    result_set_text(out, "governor", environment->governor);
+}
+
+static json_t *describe_placement(const ridge_placement *placement, const ridge_counters *interval)
+{
+    json_t *cpus = json_array();
+    bool pinned = true;
+    for (size_t i = 0; i < placement->threads; i++) {
+        json_array_append_new(cpus, json_integer(placement->cpu_of[i]));
+        pinned = pinned && !placement->refused[i];
+    }
+    json_t *out =
+        json_pack("{sI so sb}", "threads", (json_int_t)placement->threads, "cpus", cpus, "pinned", pinned);
+    result_set_count(out, "cores", placement->cores);
+    result_set_count(out, "nodes", placement->nodes);
+    result_set_number(out, "wall_s", interval->wall_s);
+    result_set_number(out, "own_s", interval->own_s);
+    result_set_number(out, "busy_s", interval->busy_s);
+    result_set_number(out, "steal_s", interval->steal_s);
+    result_set_number(out, "throttled_s", interval->throttled_s);
+    result_set_number(out, "minor_faults", interval->minor_faults);
+    result_set_number(out, "major_faults", interval->major_faults);
+    return out;
+}
+
+void engine_record(run_result *result, const run_engine *engine)
+{
+    ridge_counters interval = ridge_counters_since(&engine->began, &engine->placement);
+    ridge_environment environment;
+    ridge_environment_read(&environment, &engine->placement);
+    record_machine(result->machine, ridge_machine_describe(engine->machine), &environment);
+
+    if (!json_object_get(result->machine, "placements"))
+        json_object_set_new(result->machine, "placements", json_array());
+    json_array_append_new(json_object_get(result->machine, "placements"),
+                          describe_placement(&engine->placement, &interval));
+
+    ridge_warnings warnings;
+    ridge_environment_check(&warnings, &engine->placement, &environment, &interval);
+    for (size_t i = 0; i < warnings.count; i++)
+        result_warn(result, "%s; %s", warnings.items[i].problem, warnings.items[i].remedy);
+}

@@ -1,0 +1,45 @@
+/* A context whose threads are pinned, and the record of the machine that it ran on. */
+#ifndef RIDGE_MEASURE_ENGINE_H
+#define RIDGE_MEASURE_ENGINE_H
+
+#include "harness/measure/options.h"
+#include "harness/report/result.h"
+
+#include <ridge/environment.h>
+
+/* Zero is the default of every field. */
+typedef struct {
+    size_t threads;
+    ridge_isa isa;
+    kernel_set kernels;
+} engine_config;
+
+/* The first values of -t, --isa and --kernel. */
+engine_config engine_config_of(const run_options *options);
+
+typedef struct {
+    engine_config config; /* with the defaults filled in */
+    ridge_machine *machine;
+    ridge_placement placement;
+    ridge_ctx *ctx;
+    ridge_counters began;
+} run_engine;
+
+/* Pins the calling thread too. If another engine is open, engine_leave() it first. */
+ridge_status engine_open(run_engine *out, const engine_config *config, ridge_error *err);
+
+/* Unpins the calling thread. Accepts a zeroed engine, and one that failed to open. */
+void engine_close(run_engine *engine);
+
+/* Unpin and pin the calling thread, to take turns with another engine or a child process. */
+void engine_leave(run_engine *engine);
+void engine_enter(run_engine *engine);
+
+/* A context that chooses the engine's variants and computes nothing. */
+ridge_status engine_dry_context(ridge_ctx **out, const run_engine *engine, ridge_error *err);
+
+/* Call after measuring. Describes the machine in result->machine, appends this engine's placement and what
+ * has disturbed it since it was opened to machine.placements, and warns of what is misconfigured. */
+void engine_record(run_result *result, const run_engine *engine);
+
+#endif

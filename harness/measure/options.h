@@ -1,0 +1,58 @@
+/* What a user asked for: the shared options, parsed. Strings are borrowed from the command line. */
+#ifndef RIDGE_MEASURE_OPTIONS_H
+#define RIDGE_MEASURE_OPTIONS_H
+
+#include <ridge/cpu.h>
+#include <ridge/recipe.h>
+
+#define OPTION_MAX_ITEMS 64
+#define OPTION_MAX_KERNELS 8
+
+/* A list whose option was not given has a count of 0, and a first item of zeros. */
+typedef struct {
+    size_t items[OPTION_MAX_ITEMS];
+    size_t count;
+} size_list;
+
+/* Variants that are forced together: --kernel A+B. */
+typedef struct {
+    const char *names[OPTION_MAX_KERNELS];
+    size_t count;
+} kernel_set;
+
+typedef struct {
+    kernel_set items[OPTION_MAX_ITEMS];
+    size_t count;
+} kernel_list;
+
+typedef struct {
+    ridge_recipe items[OPTION_MAX_ITEMS];
+    size_t count;
+} recipe_list;
+
+typedef struct {
+    ridge_isa items[OPTION_MAX_ITEMS];
+    size_t count;
+} isa_list;
+
+typedef struct {
+    const char *subcommand, *model;
+    recipe_list recipes;
+    isa_list isas;
+    kernel_list kernels;
+    size_list n_prompt, n_gen, n_depth, threads, batch;
+    size_t repetitions, limit; /* 0 if not given */
+    size_t seed;
+    const char *task, *data, *data_dir, *reference;
+    const char *text_column, *label_column, *encoding;
+    const char *prompt, *file, *output, *filter;
+    const char *json, *csv;
+    bool no_header, lines, help;
+    /* The --benchmark_* arguments, untouched. */
+    struct {
+        char *items[OPTION_MAX_ITEMS];
+        size_t count;
+    } benchmark;
+} run_options;
+
+#endif

@@ -1,0 +1,87 @@
+/* A result as JSON, and its rows as CSV. */
+#include "harness/report/result.h"
+
+#include <csv.h>
+#include <string.h>
+
+/* Enough digits for any count of bytes, without the noise of the last two. */
+#define VALUE_FLAGS (JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
+
+/* A list of objects gets a line for each, so that a file can be read with grep and diff. */
+static void write_section(FILE *stream, const json_t *section)
+{
+    if (!json_is_object(json_array_get(section, 0))) {
+        json_dumpf(section, stream, VALUE_FLAGS);
+        return;
+    }
+    for (size_t i = 0; i < json_array_size(section); i++) {
+        fputs(i ? ",\n  " : "[\n  ", stream);
+        json_dumpf(json_array_get(section, i), stream, VALUE_FLAGS);
+    }
+    fputs("\n ]", stream);
+}
+
+void result_write_json(FILE *stream, const run_result *result)
+{
+    const char *before = "{";
+    for (void *at = json_object_iter(result->root); at; at = json_object_iter_next(result->root, at)) {
+        fprintf(stream, "%s\n \"%s\": ", before, json_object_iter_key(at));
+        write_section(stream, json_object_iter_value(at));
+        before = ",";
+    }
+    fputs("\n}\n", stream);
+}
+
+/* Text that a spreadsheet would run as a formula gets an apostrophe first. */
+static void write_text(FILE *stream, const char *text)
+{
+    json_t *safe = json_sprintf("%s%s", *text && strchr("=+-@\t\r", *text) ? "'" : "", text);
+    text = json_string_value(safe);
+    if (strpbrk(text, "\",\r\n"))
+        csv_fwrite(stream, text, strlen(text));
+    else
+        fputs(text, stream);
+    json_decref(safe);
+}
+
+/* A list or an object is written as JSON, in one cell. */
+static void write_cell(FILE *stream, const json_t *value)
+{
+    if (json_is_string(value)) {
+        write_text(stream, json_string_value(value));
+    } else if (json_is_array(value) || json_is_object(value)) {
+        json_free_t release;
+        json_get_alloc_funcs(NULL, &release);
+        char *text = json_dumps(value, VALUE_FLAGS);
+        write_text(stream, text);
+        release(text);
+    } else if (value && !json_is_null(value)) {
+        json_dumpf(value, stream, VALUE_FLAGS);
+    }
+}
+
+/* A NULL row writes the header. */
+static void write_line(FILE *stream, json_t *columns, const json_t *row)
+{
+    const char *before = "";
+    for (void *at = json_object_iter(columns); at; at = json_object_iter_next(columns, at)) {
+        fputs(before, stream);
+        if (row)
+            write_cell(stream, json_object_get(row, json_object_iter_key(at)));
+        else
+            write_text(stream, json_object_iter_key(at));
+        before = ",";
+    }
+    fputc('\n', stream);
+}
+
+void result_write_csv(FILE *stream, const run_result *result)
+{
+    json_t *columns = json_pack("{sn sn sn}", "metric", "value", "unit");
+    for (size_t i = 0; i < json_array_size(result->rows); i++)
+        json_object_update_missing(columns, json_array_get(result->rows, i));
+    write_line(stream, columns, NULL);
+    for (size_t i = 0; i < json_array_size(result->rows); i++)
+        write_line(stream, columns, json_array_get(result->rows, i));
+    json_decref(columns);
+}
