@@ -41,7 +41,7 @@ typedef struct {
     ridge_switch smt;
     size_t packages, nodes, cores, cpus;
     size_t efficiency_cores; /* 0 unless the cores are of several kinds */
-    /* The data caches of a performance core: the size of one, and how many of that level the machine has. */
+    /* The data caches of a performance core: the size of one, and how many such the machine has. */
     struct {
         size_t bytes, count;
     } caches[RIDGE_LEVEL_DRAM];
@@ -67,7 +67,8 @@ typedef struct {
     /* How many different ones the threads use. */
     size_t cpus, cores, efficiency_cores, nodes;
     size_t cache_bytes[RIDGE_LEVEL_DRAM]; /* summed over the caches that the threads use */
-    bool refused[RIDGE_MAX_THREADS];      /* set for a thread that the system would not pin */
+    bool remote_memory;              /* the memory policy keeps some thread from allocating on its own node */
+    bool refused[RIDGE_MAX_THREADS]; /* set for a thread that the system would not pin */
 } ridge_placement;
 
 /* Chooses CPUs for that many threads, or for default_threads if it is 0. Performance cores come first, one
