@@ -1,0 +1,25 @@
+# PCRE2 knows the White_Space property from 10.40.
+pkg_check_modules(TOKENIZER REQUIRED IMPORTED_TARGET jansson yajl libpcre2-8>=10.40 libutf8proc)
+
+target_sources(ridge_models PRIVATE
+    added.c
+    bert_normalizer.c
+    bpe.c
+    byte_level.c
+    components.c
+    decode.c
+    encode.c
+    map.c
+    normalize.c
+    options.c
+    post_process.c
+    read_json.c
+    read_vocab_txt.c
+    regex.c
+    split.c
+    text.c
+    tokenizer.c
+    unicode_forms.c
+    vocab.c
+    wordpiece.c)
+target_link_libraries(ridge_models PRIVATE PkgConfig::TOKENIZER)

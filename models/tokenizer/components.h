@@ -1,0 +1,63 @@
+/* Building a pipeline from its description, which has the form of tokenizer.json whatever file it came from.
+ */
+#ifndef RIDGE_TOKENIZER_COMPONENTS_H
+#define RIDGE_TOKENIZER_COMPONENTS_H
+
+#include "models/tokenizer/pipeline.h"
+
+#include <jansson.h>
+
+/* What a reader fills. Tokens go straight into the tokenizer's vocabulary. */
+typedef struct {
+    ridge_tokenizer *tokenizer;
+    json_t *description; /* without the model's vocab and merges */
+    ridge_merges merges;
+} ridge_blueprint;
+
+/* Readers, given the file's contents. The caller adds the file's name to a message. */
+ridge_status ridge_read_tokenizer_json(ridge_blueprint *out, const char *data, size_t size, ridge_error *err);
+ridge_status ridge_read_vocab_txt(ridge_blueprint *out, const char *data, size_t size, ridge_error *err);
+
+/* Describes BERT's pipeline by the settings files beside vocab.txt, which has been read. */
+ridge_status ridge_describe_bert(ridge_blueprint *out, const char *folder, ridge_error *err);
+
+ridge_status ridge_build_pipeline(ridge_blueprint *blueprint, ridge_error *err);
+
+/* Adds the stages of one component. components.c says which type each serves. */
+typedef ridge_status ridge_builder(ridge_blueprint *blueprint, json_t *options, ridge_error *err);
+
+ridge_builder ridge_build_bert_normalizer, ridge_build_lowercase, ridge_build_strip_accents;
+ridge_builder ridge_build_nfc, ridge_build_nfd, ridge_build_nfkc, ridge_build_nfkd;
+ridge_builder ridge_build_bert_pre_tokenizer, ridge_build_byte_level, ridge_build_digits;
+ridge_builder ridge_build_punctuation, ridge_build_split, ridge_build_whitespace,
+    ridge_build_whitespace_split;
+ridge_builder ridge_build_bpe, ridge_build_wordpiece;
+ridge_builder ridge_build_bert_processing, ridge_build_roberta_processing, ridge_build_template;
+ridge_builder ridge_build_span_trimming;
+ridge_builder ridge_build_byte_level_decoder, ridge_build_wordpiece_decoder;
+
+/* Given the list of added tokens, once the normalizers are in place. */
+ridge_builder ridge_build_added_tokens;
+
+/* Adds a pre-tokenizer that makes a piece of each match of a pattern, and of the text between matches. */
+ridge_status ridge_add_pattern_split(ridge_tokenizer *tokenizer, const char *pattern, ridge_error *err);
+
+/* Whether an option is there and not null. */
+bool ridge_option_given(const json_t *options, const char *name);
+
+/* Each leaves *value as it is if the option is not given, and refuses one of the wrong type. Text is
+ * borrowed, and has a NUL after it. */
+ridge_status ridge_option_flag(bool *value, const json_t *options, const char *name, ridge_error *err);
+ridge_status ridge_option_text(ridge_piece *value, const json_t *options, const char *name, ridge_error *err);
+ridge_status ridge_option_count(int32_t *value, const json_t *options, const char *name, ridge_error *err);
+
+/* Refuses by name an option that is not among the known ones, which are separated by spaces. */
+ridge_status ridge_options_check(json_t *options, const char *known, ridge_error *err);
+
+/* A whole number from 0 to INT32_MAX, or -1 for any other value. */
+int32_t ridge_json_count(const json_t *value);
+
+/* Puts "context: " before the message of a call that failed, and passes its status on. */
+ridge_status ridge_in_context(ridge_status status, const char *context, ridge_error *err);
+
+#endif

@@ -1,0 +1,47 @@
+/* What each token adds to decoded text, worked out once at load. */
+#include "models/tokenizer/pipeline.h"
+
+#include <stdlib.h>
+
+static ridge_status decode_token(ridge_tokenizer *tokenizer, ridge_bytes buffers[2], int32_t id,
+                                 ridge_error *err)
+{
+    ridge_piece token = ridge_vocab_text(&tokenizer->vocab, id);
+    for (size_t i = 0; i < tokenizer->decoder_count; i++) {
+        const ridge_token_decoder *decoder = &tokenizer->decoders[i];
+        ridge_bytes *out = &buffers[i % 2];
+        out->length = 0;
+        RIDGE_TRY(decoder->run(out, &token, tokenizer->vocab.entries[id].flags, decoder->state, err));
+        token = (ridge_piece){.bytes = out->length ? out->data : "", .length = out->length};
+    }
+    /* With no decoder, spaces separate the tokens. */
+    if (tokenizer->decoder_count == 0)
+        RIDGE_TRY(ridge_bytes_append(&tokenizer->decoded, " ", 1, err));
+    return ridge_bytes_append(&tokenizer->decoded, token.bytes, token.length, err);
+}
+
+ridge_status ridge_decode_vocab(ridge_tokenizer *tokenizer, ridge_error *err)
+{
+    tokenizer->decoded_offsets = calloc(tokenizer->vocab.size + 1, sizeof *tokenizer->decoded_offsets);
+    if (!tokenizer->decoded_offsets)
+        return ridge_out_of_memory(err);
+    ridge_bytes buffers[2] = {{0}};
+    ridge_status status = RIDGE_OK;
+    for (int32_t id = 0; (size_t)id < tokenizer->vocab.size && status == RIDGE_OK; id++) {
+        if (ridge_vocab_has(&tokenizer->vocab, id, RIDGE_TOKEN_PRESENT))
+            status = decode_token(tokenizer, buffers, id, err);
+        tokenizer->decoded_offsets[id + 1] = tokenizer->decoded.length;
+    }
+    free(buffers[0].data);
+    free(buffers[1].data);
+    return status;
+}
+
+const char *ridge_token_bytes(const ridge_tokenizer *tokenizer, int32_t id, size_t *length)
+{
+    *length = 0;
+    if (!ridge_vocab_has(&tokenizer->vocab, id, RIDGE_TOKEN_PRESENT))
+        return NULL;
+    *length = tokenizer->decoded_offsets[id + 1] - tokenizer->decoded_offsets[id];
+    return tokenizer->decoded.data + tokenizer->decoded_offsets[id];
+}

@@ -1,0 +1,53 @@
+/* Running the normalizers, and the two simplest: Lowercase and StripAccents. */
+#include "models/tokenizer/components.h"
+
+ridge_status ridge_normalize(ridge_piece *piece, ridge_text buffers[2], const ridge_tokenizer *tokenizer,
+                             ridge_error *err)
+{
+    for (size_t i = 0; i < tokenizer->normalizer_count; i++) {
+        ridge_text *out = &buffers[i % 2];
+        out->length = 0;
+        if (ridge_text_reserve(out, piece->length + 4))
+            tokenizer->normalizers[i].run(out, piece, tokenizer->normalizers[i].state);
+        if (out->failed)
+            return ridge_out_of_memory(err);
+        *piece = ridge_text_piece(out);
+    }
+    return RIDGE_OK;
+}
+
+/* Character by character, so a final sigma is not told from another. */
+static void lowercase(ridge_text *out, const ridge_piece *in, const void *state)
+{
+    (void)state;
+    for (size_t at = 0; at < in->length;) {
+        ridge_origin origin;
+        int32_t c = ridge_piece_next(&origin, in, &at);
+        ridge_text_append(out, c < 0x80 ? c + 32 * ridge_between(c, 'A', 'Z') : utf8proc_tolower(c), origin);
+        if (c == 0x130) /* the one capital that becomes two characters: I with a dot keeps the dot */
+            ridge_text_append(out, 0x307, origin);
+    }
+}
+
+static void strip_marks(ridge_text *out, const ridge_piece *in, const void *state)
+{
+    (void)state;
+    for (size_t at = 0; at < in->length;) {
+        ridge_origin origin;
+        int32_t c = ridge_piece_next(&origin, in, &at);
+        if (c < 0x80 || !ridge_in_categories(c, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME))
+            ridge_text_append(out, c, origin);
+    }
+}
+
+ridge_status ridge_build_lowercase(ridge_blueprint *blueprint, json_t *options, ridge_error *err)
+{
+    (void)options;
+    return ridge_add_normalizer(blueprint->tokenizer, (ridge_normalizer){.run = lowercase}, err);
+}
+
+ridge_status ridge_build_strip_accents(ridge_blueprint *blueprint, json_t *options, ridge_error *err)
+{
+    (void)options;
+    return ridge_add_normalizer(blueprint->tokenizer, (ridge_normalizer){.run = strip_marks}, err);
+}

@@ -1,0 +1,115 @@
+/* A loaded tokenizer, and how text flows through it:
+ *
+ *   added tokens > normalizers > normalized added tokens > pre-tokenizers > model > post-processing
+ *
+ * A component of tokenizer.json becomes one or more stages. Each pre-tokenizer hands its pieces on as it
+ * finds them, so no list of words is ever built. */
+#ifndef RIDGE_TOKENIZER_PIPELINE_H
+#define RIDGE_TOKENIZER_PIPELINE_H
+
+#include "models/tokenizer/map.h"
+#include "models/tokenizer/vocab.h"
+
+#include <ridge/tokenizer.h>
+
+enum {
+    RIDGE_MAX_STAGES = 32, /* of each kind */
+    RIDGE_MAX_TEMPLATE_TOKENS = 16,
+};
+
+/* What one call of ridge_tokenize() changes. */
+typedef struct {
+    const ridge_tokenizer *tokenizer;
+    ridge_tokens *out;
+    ridge_error *err;
+    ridge_text normalized[2];               /* normalizers write to each in turn */
+    ridge_text rewritten[RIDGE_MAX_STAGES]; /* one for each pre-tokenizer */
+    struct ridge_regex_scratch *regex;
+    char *model_scratch;
+    size_t model_scratch_bytes;
+} ridge_run;
+
+/* Appends the normal form of in to out. */
+typedef struct {
+    void (*run)(ridge_text *out, const ridge_piece *in, const void *state);
+    const void *state;
+} ridge_normalizer;
+
+/* Cuts or rewrites a piece, which is never empty, and calls ridge_run_from(run, stage + 1, ...) on each part.
+ */
+typedef struct {
+    ridge_status (*run)(ridge_run *run, size_t stage, const ridge_piece *piece, const void *state);
+    const void *state;
+} ridge_pre_tokenizer;
+
+/* Calls ridge_run_emit() for each token of a word, which is never empty. */
+typedef struct {
+    ridge_status (*run)(ridge_run *run, const ridge_piece *word, const void *state);
+    const void *state;
+} ridge_token_model;
+
+/* Appends to out what a token, or the last decoder's form of it, stands for. flags are the token's. */
+typedef struct {
+    ridge_status (*run)(ridge_bytes *out, const ridge_piece *token, unsigned flags, const void *state,
+                        ridge_error *err);
+    const void *state;
+} ridge_token_decoder;
+
+/* Added tokens as a trie: (node, byte) leads to the next node's number, and the id that ends there or -1. */
+typedef struct {
+    ridge_map edges;
+    bool starts[256];
+} ridge_added_tokens;
+
+typedef struct {
+    int32_t ids[RIDGE_MAX_TEMPLATE_TOKENS];
+    size_t count;
+} ridge_template_side;
+
+struct ridge_tokenizer {
+    ridge_vocab vocab;
+    ridge_added_tokens added_raw, added_normalized;
+    ridge_normalizer normalizers[RIDGE_MAX_STAGES];
+    ridge_pre_tokenizer pre_tokenizers[RIDGE_MAX_STAGES];
+    ridge_token_model model;
+    ridge_token_decoder decoders[RIDGE_MAX_STAGES];
+    size_t normalizer_count, pre_tokenizer_count, decoder_count;
+
+    ridge_template_side before, after;
+    bool trim_spans, keep_first_space;
+
+    ridge_bytes decoded;     /* every token's bytes, in order of id */
+    size_t *decoded_offsets; /* vocab.size + 1 of them */
+    struct ridge_stage_state *states;
+};
+
+/* Zeroed memory that lives as long as the tokenizer, or NULL. release, if any, frees what it points to. */
+void *ridge_tokenizer_state(ridge_tokenizer *tokenizer, size_t bytes, void (*release)(void *state));
+
+ridge_status ridge_add_normalizer(ridge_tokenizer *tokenizer, ridge_normalizer stage, ridge_error *err);
+ridge_status ridge_add_pre_tokenizer(ridge_tokenizer *tokenizer, ridge_pre_tokenizer stage, ridge_error *err);
+ridge_status ridge_add_token_decoder(ridge_tokenizer *tokenizer, ridge_token_decoder stage, ridge_error *err);
+
+/* Sends a piece through the pre-tokenizers from stage on, and then the model. */
+ridge_status ridge_run_from(ridge_run *run, size_t stage, const ridge_piece *piece);
+
+/* The same from stage + 1, for what stage wrote to run->rewritten[stage], which is then emptied. */
+ridge_status ridge_run_rewritten(ridge_run *run, size_t stage);
+
+ridge_status ridge_run_emit(ridge_run *run, int32_t id, ridge_origin origin);
+
+/* Runs every normalizer. The result is borrowed from the piece itself or from buffers. */
+ridge_status ridge_normalize(ridge_piece *piece, ridge_text buffers[2], const ridge_tokenizer *tokenizer,
+                             ridge_error *err);
+
+/* Emits the added tokens in a piece, and calls between() on the text around them. */
+ridge_status ridge_split_added(ridge_run *run, const ridge_added_tokens *added, const ridge_piece *piece,
+                               ridge_status (*between)(ridge_run *run, const ridge_piece *piece));
+
+/* Takes the spaces off the spans of the tokens from first on. */
+void ridge_trim_spans(ridge_tokens *tokens, size_t first, const ridge_tokenizer *tokenizer, const char *text);
+
+/* Fills decoded, once the vocabulary and the decoders are complete. */
+ridge_status ridge_decode_vocab(ridge_tokenizer *tokenizer, ridge_error *err);
+
+#endif

@@ -1,0 +1,154 @@
+/* NFC, NFD, NFKC and NFKD: decompose, put marks in order, and perhaps compose (Unicode Standard Annex 15).
+ * utf8proc supplies the data. Its own normalizer cannot tell where a character came from, and takes quadratic
+ * time on a long run of marks. */
+#include "models/tokenizer/components.h"
+
+#include <stdlib.h>
+
+enum {
+    FIRST_MARK = 0x300, /* no character before it has a combining class, or composes with an earlier one */
+    LONGEST_DECOMPOSITION = 18, /* U+FDFA */
+};
+
+static int combining_class(int32_t c)
+{
+    return c < FIRST_MARK ? 0 : utf8proc_get_property(c)->combining_class;
+}
+
+static void decompose(ridge_text *out, const ridge_piece *in, const void *state)
+{
+    const utf8proc_option_t *options = state;
+    for (size_t at = 0; at < in->length;) {
+        ridge_origin origin;
+        int32_t parts[LONGEST_DECOMPOSITION], c = ridge_piece_next(&origin, in, &at);
+        if (c < 0x80) {
+            ridge_text_append(out, c, origin);
+            continue;
+        }
+        utf8proc_ssize_t count = utf8proc_decompose_char(c, parts, LONGEST_DECOMPOSITION, *options, NULL);
+        for (utf8proc_ssize_t i = 0; i < count && i < LONGEST_DECOMPOSITION; i++)
+            ridge_text_append(out, parts[i], origin);
+    }
+}
+
+typedef struct {
+    int32_t c;
+    int class;
+    size_t at;
+} mark;
+
+static int compare_marks(const void *left, const void *right)
+{
+    const mark *a = left, *b = right;
+    return a->class != b->class ? a->class - b->class : (a->at > b->at) - (a->at < b->at);
+}
+
+/* Sorts each run of marks by class. Origins stay in their places, so that spans never run backwards. */
+static void order_marks(ridge_text *out, const ridge_piece *in, const void *state)
+{
+    (void)state;
+    mark *marks = NULL;
+    size_t capacity = 0;
+    for (size_t at = 0; at < in->length && !out->failed;) {
+        size_t count = 0;
+        for (size_t next = at; next < in->length; count++) {
+            int32_t c = ridge_utf8_next(in->bytes, &next);
+            if (combining_class(c) == 0)
+                break;
+            if (!ridge_grow(&marks, &capacity, count + 1, sizeof *marks) || !marks) {
+                out->failed = true;
+                break;
+            }
+            marks[count] = (mark){c, combining_class(c), next};
+        }
+        if (count > 1)
+            qsort(marks, count, sizeof *marks, compare_marks);
+        for (size_t i = 0; i < ridge_max(count, 1); i++) {
+            ridge_origin origin;
+            int32_t c = ridge_piece_next(&origin, in, &at);
+            ridge_text_append(out, count ? marks[i].c : c, origin);
+        }
+    }
+    free(marks);
+}
+
+/* Replaces *first by its composite with second, if there is one. */
+static bool compose_pair(int32_t *first, int32_t second)
+{
+    /* utf8proc takes U+11A7, a vowel, for an empty final consonant and drops it. */
+    if (second < FIRST_MARK || second == 0x11a7)
+        return false;
+    int32_t pair[2] = {*first, second};
+    if (utf8proc_normalize_utf32(pair, 2, UTF8PROC_COMPOSE | UTF8PROC_STABLE) != 1)
+        return false;
+    *first = pair[0];
+    return true;
+}
+
+/* Composes *base with what follows from at, and returns where the next base starts. The marks that stay apart
+ * go to leftovers, if it is not NULL. */
+static size_t absorb(int32_t *base, ridge_text *leftovers, const ridge_piece *in, size_t at)
+{
+    int blocking_class = -1;
+    while (at < in->length) {
+        ridge_origin origin;
+        size_t next = at;
+        int32_t c = ridge_piece_next(&origin, in, &next);
+        int class = combining_class(c);
+        if (class <= blocking_class || !compose_pair(base, c)) {
+            if (class == 0)
+                break;
+            blocking_class = class;
+            if (leftovers)
+                ridge_text_append(leftovers, c, origin);
+        }
+        at = next;
+    }
+    return at;
+}
+
+/* A composite has the origin of its base alone, as in `tokenizers`. */
+static void compose(ridge_text *out, const ridge_piece *in, const void *state)
+{
+    (void)state;
+    for (size_t at = 0; at < in->length;) {
+        ridge_origin origin;
+        int32_t base = ridge_piece_next(&origin, in, &at), composite = base;
+        size_t end = absorb(&composite, NULL, in, at);
+        ridge_text_append(out, composite, origin);
+        if (end > at)
+            at = absorb(&base, out, in, at);
+    }
+}
+
+static ridge_status add_form(ridge_tokenizer *tokenizer, bool compatible, bool composed, ridge_error *err)
+{
+    static const utf8proc_option_t options[] = {UTF8PROC_DECOMPOSE, UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT};
+    RIDGE_TRY(ridge_add_normalizer(tokenizer, (ridge_normalizer){decompose, &options[compatible]}, err));
+    RIDGE_TRY(ridge_add_normalizer(tokenizer, (ridge_normalizer){.run = order_marks}, err));
+    return composed ? ridge_add_normalizer(tokenizer, (ridge_normalizer){.run = compose}, err) : RIDGE_OK;
+}
+
+ridge_status ridge_build_nfc(ridge_blueprint *blueprint, json_t *options, ridge_error *err)
+{
+    (void)options;
+    return add_form(blueprint->tokenizer, false, true, err);
+}
+
+ridge_status ridge_build_nfd(ridge_blueprint *blueprint, json_t *options, ridge_error *err)
+{
+    (void)options;
+    return add_form(blueprint->tokenizer, false, false, err);
+}
+
+ridge_status ridge_build_nfkc(ridge_blueprint *blueprint, json_t *options, ridge_error *err)
+{
+    (void)options;
+    return add_form(blueprint->tokenizer, true, true, err);
+}
+
+ridge_status ridge_build_nfkd(ridge_blueprint *blueprint, json_t *options, ridge_error *err)
+{
+    (void)options;
+    return add_form(blueprint->tokenizer, true, false, err);
+}
