@@ -212,8 +212,18 @@ static void plan_distilbert(plan *p)
 
 /* ---- Weights ---- */
 
-/* Uniform within spread of centre, from a generator seeded by the FNV-1a hash of the name. A matrix roughly
- * keeps its input's size, and queries and keys are larger, so that attention is sharp. */
+/* The generator is seeded by the FNV-1a hash of the name. */
+void tiny_uniform(float *values, size_t count, const char *name, uint64_t seed)
+{
+    uint64_t hash = 0xcbf29ce484222325U;
+    for (const char *c = name; *c; c++)
+        hash = (hash ^ (unsigned char)*c) * 0x100000001b3U;
+    ridge_random random = {hash ^ seed};
+    for (size_t i = 0; i < count; i++)
+        values[i] = (float)(ridge_random_next(&random) >> 48) / 32768 - 1;
+}
+
+/* A matrix roughly keeps its input's size. Queries and keys are larger, so that attention is sharp. */
 static void fill(float *values, size_t count, const tensor *t, uint64_t seed)
 {
     static const char *const sharp[] = {"q_proj", "k_proj", "query", "key", "q_lin", "k_lin"};
@@ -224,12 +234,9 @@ static void fill(float *values, size_t count, const tensor *t, uint64_t seed)
             gain = strstr(t->name, sharp[i]) ? 3 : gain;
         spread = (float)(gain / sqrt((double)t->cols));
     }
-    uint64_t hash = 0xcbf29ce484222325U;
-    for (const char *c = t->name; *c; c++)
-        hash = (hash ^ (unsigned char)*c) * 0x100000001b3U;
-    ridge_random random = {hash ^ seed};
+    tiny_uniform(values, count, t->name, seed);
     for (size_t i = 0; i < count; i++)
-        values[i] = centre + spread * ((float)(ridge_random_next(&random) >> 48) / 32768 - 1);
+        values[i] = centre + spread * values[i];
 }
 
 static void round_rows(float *values, const tensor *t, const ridge_format *format)

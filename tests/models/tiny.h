@@ -42,6 +42,9 @@ const char *tiny_write(const tiny_options *options);
 /* Changes a folder's config as tiny_options.config does, and leaves its tensors as they are. */
 void tiny_edit_config(const char *folder, const char *changes);
 
+/* The numbers in [-1, 1) that the tensor of that name is scaled from. */
+void tiny_uniform(float *values, size_t count, const char *name, uint64_t seed);
+
 /* The parts of tiny_write() that write tokenizer.json, and vocab.txt. */
 void tiny_write_bpe(const char *folder);
 void tiny_write_wordpiece(const char *folder);
