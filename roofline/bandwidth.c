@@ -26,18 +26,18 @@ enum {
 
 static const ridge_read_pattern patterns[] = {
     {"1 stream", 1, 0},
-    {"1 stream, prefetch 1024 B", 1, 1024},
-    {"1 stream, prefetch 4096 B", 1, 4096},
+    {"1 stream, prefetch 512 B", 1, 512},
+    {"1 stream, prefetch 2048 B", 1, 2048},
     {"2 streams", 2, 0},
     {"2 streams, prefetch 512 B", 2, 512},
     {"2 streams, prefetch 2048 B", 2, 2048},
     {"4 streams", 4, 0},
+    {"4 streams, prefetch 256 B", 4, 256},
     {"4 streams, prefetch 512 B", 4, 512},
     {"4 streams, prefetch 1024 B", 4, 1024},
-    {"4 streams, prefetch 2048 B", 4, 2048},
     {"8 streams", 8, 0},
     {"8 streams, prefetch 256 B", 8, 256},
-    {"8 streams, prefetch 1024 B", 8, 1024},
+    {"8 streams, prefetch 512 B", 8, 512},
 };
 
 struct ridge_reader {
@@ -200,7 +200,7 @@ ridge_status ridge_working_set(size_t *out, const ridge_placement *placement, ri
 
     size_t bytes;
     if (level == RIDGE_LEVEL_DRAM) {
-        bytes = (size_t)fmin((double)ridge_max(16 * nearer, (size_t)1024 * MIB), available_bytes / 2);
+        bytes = (size_t)fmin((double)ridge_max(16 * nearer, 512 * MIB), available_bytes / 2);
         if (bytes < ridge_max(4 * nearer, 64 * MIB))
             return ridge_fail(err, RIDGE_NO_MEMORY,
                               "%.2f GB of available memory is too little to measure DRAM past the caches",

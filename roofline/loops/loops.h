@@ -22,8 +22,8 @@ typedef struct {
     const char *sequence; /* the instructions; loops that differ only in order or registers share it */
     ridge_arith arith;
     size_t multiply_adds; /* in one turn */
-    /* Runs at least one turn. Every product is 1, and the result is the sum of all accumulators: so until
-     * they wrap, it is the number of multiply-adds that were really done. */
+    /* Runs at least one turn. Every product is 1 and the result is the sum of all accumulators, so until
+     * they wrap, each further turn raises it by the multiply-adds that were really done. */
     double (*run)(size_t turns);
 } ridge_peak_loop;
 
