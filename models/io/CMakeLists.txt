@@ -1,9 +1,15 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET GLOBAL libcrypto)
-pkg_check_modules(CURL REQUIRED IMPORTED_TARGET GLOBAL libcurl>=7.85)
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET GLOBAL libcurl>=7.87)
 
 target_sources(ridge_models PRIVATE
+    checkpoint.c
+    download.c
     file.c
+    http.c
+    hub.c
+    hub_client.c
     json.c
+    safetensors.c
     sha256.c)
 target_link_libraries(ridge_models PUBLIC PkgConfig::JANSSON PRIVATE PkgConfig::CRYPTO PkgConfig::CURL)

@@ -20,7 +20,8 @@ typedef struct {
 
 typedef struct ridge_checkpoint ridge_checkpoint;
 
-/* Fetches the repo's weight files, and checks their headers against their sizes. */
+/* Fetches the repo's weight files, and checks their headers against their sizes. The repo must outlive
+ * the checkpoint. */
 ridge_status ridge_checkpoint_open(ridge_checkpoint **out, ridge_repo *repo, ridge_error *err);
 void ridge_checkpoint_free(ridge_checkpoint *checkpoint);
 

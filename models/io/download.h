@@ -7,7 +7,7 @@
 typedef struct {
     ridge_request request; /* only url is required */
     const char *digest;    /* in lower-case hex: a SHA-256, or the 40 digits of a Git blob's SHA-1 */
-    uint64_t size;         /* 0 if unknown */
+    uint64_t size;         /* 0 if unknown; one of digest and size is required */
     const char *lock;      /* the file to lock against other processes; NULL for PATH.lock */
 } ridge_download;
 

@@ -1,0 +1,226 @@
+#include "models/io/checkpoint.h"
+
+#include "kernels/core/common.h"
+#include "models/io/file.h"
+#include "models/io/json.h"
+#include "models/io/safetensors.h"
+#include "models/io/sha256.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define WHOLE "model.safetensors"
+#define INDEX "model.safetensors.index.json"
+
+typedef struct {
+    char *path;
+    const char *name; /* the end of path */
+    int fd;
+} weight_file;
+
+struct ridge_checkpoint {
+    ridge_repo *repo;
+    weight_file *files; /* in the order of their names */
+    size_t n_files;
+    ridge_tensor_list tensors; /* in the order of their names, once all files are in */
+};
+
+static ridge_status add_file(ridge_checkpoint *checkpoint, const char *name, ridge_error *err)
+{
+    RIDGE_TRY(ridge_repo_fetch(checkpoint->repo, name, err));
+    weight_file *grown = reallocarray(checkpoint->files, checkpoint->n_files + 1, sizeof *grown);
+    if (!grown)
+        return ridge_out_of_memory(err);
+    checkpoint->files = grown;
+    char *path;
+    if (asprintf(&path, "%s/%s", ridge_repo_folder(checkpoint->repo), name) < 0)
+        return ridge_out_of_memory(err);
+
+    weight_file *file = &grown[checkpoint->n_files++];
+    *file = (weight_file){.path = path,
+                          .name = path + strlen(path) - strlen(name),
+                          .fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)}; /* a pipe must not block us */
+    struct stat info;
+    if (file->fd < 0 || fstat(file->fd, &info) != 0)
+        return ridge_file_fail(err, "open", path);
+    if (!S_ISREG(info.st_mode))
+        return ridge_fail(err, RIDGE_INVALID, "%s is not a regular file", path);
+    return ridge_safetensors_read(&checkpoint->tensors, file->fd, (uint64_t)info.st_size, path, err);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const ridge_tensor *)a)->name, ((const ridge_tensor *)b)->name);
+}
+
+static ridge_status sort_tensors(ridge_tensor_list *tensors, ridge_error *err)
+{
+    qsort(tensors->items, tensors->count, sizeof *tensors->items, by_name);
+    for (size_t i = 1; i < tensors->count; i++) {
+        const ridge_tensor *a = &tensors->items[i - 1], *b = a + 1;
+        if (by_name(a, b) == 0)
+            return ridge_fail(err, RIDGE_INVALID, "tensor %.200s is in both %s and %s", a->name, a->path,
+                              b->path);
+    }
+    return RIDGE_OK;
+}
+
+/* The first shard's name that sorts after previous, or NULL. */
+static const char *next_shard(json_t *map, const char *previous)
+{
+    const char *next = NULL;
+    for (void *at = json_object_iter(map); at; at = json_object_iter_next(map, at)) {
+        const char *shard = json_string_value(json_object_iter_value(at));
+        if (strcmp(shard, previous) > 0 && (!next || strcmp(shard, next) < 0))
+            next = shard;
+    }
+    return next;
+}
+
+/* map gives each tensor's shard; path is the index that it came from. */
+static ridge_status add_shards(ridge_checkpoint *checkpoint, json_t *map, const char *path, ridge_error *err)
+{
+    if (json_object_size(map) == 0)
+        return ridge_fail(err, RIDGE_INVALID, "%s has no weight_map", path);
+    for (void *at = json_object_iter(map); at; at = json_object_iter_next(map, at)) {
+        const char *shard = json_string_value(json_object_iter_value(at));
+        if (!shard || strlen(shard) != json_string_length(json_object_iter_value(at)))
+            return ridge_fail(err, RIDGE_INVALID, "%s names no shard for %s", path, json_object_iter_key(at));
+        if (!ridge_path_is_inside(shard))
+            return ridge_fail(err, RIDGE_INVALID, "%s: the shard name '%s' leaves its folder", path, shard);
+    }
+
+    for (const char *shard = next_shard(map, ""); shard; shard = next_shard(map, shard))
+        RIDGE_TRY(add_file(checkpoint, shard, err));
+    RIDGE_TRY(sort_tensors(&checkpoint->tensors, err));
+
+    size_t folder = strlen(ridge_repo_folder(checkpoint->repo)) + 1;
+    for (void *at = json_object_iter(map); at; at = json_object_iter_next(map, at)) {
+        const char *name = json_object_iter_key(at), *shard = json_string_value(json_object_iter_value(at));
+        const ridge_tensor *tensor = ridge_checkpoint_find(checkpoint, name);
+        if (!tensor || strcmp(tensor->path + folder, shard) != 0)
+            return ridge_fail(err, RIDGE_INVALID, "%s puts tensor %.200s in %s, which does not hold it", path,
+                              name, shard);
+    }
+    return RIDGE_OK;
+}
+
+static ridge_status open_sharded(ridge_checkpoint *checkpoint, ridge_error *err)
+{
+    char path[PATH_MAX];
+    json_t *index;
+    RIDGE_TRY(ridge_repo_fetch(checkpoint->repo, INDEX, err));
+    RIDGE_TRY(ridge_path(path, err, "%s/" INDEX, ridge_repo_folder(checkpoint->repo)));
+    RIDGE_TRY(ridge_json_load(&index, path, err));
+    ridge_status status = add_shards(checkpoint, json_object_get(index, "weight_map"), path, err);
+    json_decref(index);
+    return status;
+}
+
+/* For a repo with no safetensors: refuses the weights that it has by name, or else leaves err as it is. */
+static ridge_status refuse_others(ridge_repo *repo, ridge_error *err)
+{
+    static const char *const others[] = {"pytorch_model.bin", "pytorch_model.bin.index.json"};
+    for (size_t i = 0; i < RIDGE_COUNT(others); i++)
+        if (ridge_repo_has(repo, others[i]))
+            return ridge_fail(err, RIDGE_UNSUPPORTED,
+                              "%s has only %s, which is not supported; save it as safetensors with "
+                              "Transformers' save_pretrained()",
+                              ridge_repo_name(repo), others[i]);
+    return RIDGE_NOT_FOUND;
+}
+
+static bool is_present(const ridge_repo *repo, const char *name)
+{
+    char path[PATH_MAX];
+    return ridge_path(path, NULL, "%s/%s", ridge_repo_folder(repo), name) == RIDGE_OK &&
+           access(path, F_OK) == 0;
+}
+
+static ridge_status open_files(ridge_checkpoint *checkpoint, ridge_error *err)
+{
+    ridge_repo *repo = checkpoint->repo;
+    /* What is here already is found without a question to the hub. */
+    if (is_present(repo, INDEX) && !is_present(repo, WHOLE))
+        return open_sharded(checkpoint, err);
+    ridge_status status = add_file(checkpoint, WHOLE, err);
+    if (status != RIDGE_NOT_FOUND)
+        return status == RIDGE_OK ? sort_tensors(&checkpoint->tensors, err) : status;
+
+    ridge_error why;
+    status = ridge_repo_fetch(repo, INDEX, &why);
+    if (status == RIDGE_NOT_FOUND)
+        return refuse_others(repo, err);
+    return status == RIDGE_OK ? open_sharded(checkpoint, err) : ridge_fail(err, status, "%s", why.message);
+}
+
+ridge_status ridge_checkpoint_open(ridge_checkpoint **out, ridge_repo *repo, ridge_error *err)
+{
+    *out = NULL;
+    ridge_checkpoint *checkpoint = calloc(1, sizeof *checkpoint);
+    if (!checkpoint)
+        return ridge_out_of_memory(err);
+    checkpoint->repo = repo;
+    ridge_repo_insist(repo, true);
+    ridge_status status = open_files(checkpoint, err);
+    ridge_repo_insist(repo, false);
+    if (status == RIDGE_OK)
+        status = ridge_repo_settle(repo, err);
+    if (status == RIDGE_OK)
+        *out = checkpoint;
+    else
+        ridge_checkpoint_free(checkpoint);
+    return status;
+}
+
+void ridge_checkpoint_free(ridge_checkpoint *checkpoint)
+{
+    if (!checkpoint)
+        return;
+    for (size_t i = 0; i < checkpoint->tensors.count; i++)
+        free((char *)checkpoint->tensors.items[i].name);
+    for (size_t i = 0; i < checkpoint->n_files; i++) {
+        if (checkpoint->files[i].fd >= 0)
+            close(checkpoint->files[i].fd);
+        free(checkpoint->files[i].path);
+    }
+    free(checkpoint->tensors.items);
+    free(checkpoint->files);
+    free(checkpoint);
+}
+
+const ridge_tensor *ridge_checkpoint_find(const ridge_checkpoint *checkpoint, const char *name)
+{
+    ridge_tensor key = {.name = name};
+    return bsearch(&key, checkpoint->tensors.items, checkpoint->tensors.count, sizeof key, by_name);
+}
+
+ridge_status ridge_checkpoint_hash(char hex[65], const ridge_checkpoint *checkpoint, ridge_error *err)
+{
+    size_t count = checkpoint->n_files;
+    if (count == 1)
+        return ridge_repo_hash(hex, checkpoint->repo, checkpoint->files[0].name, err);
+    char *digests = malloc(64 * count + 1);
+    if (!digests)
+        return ridge_out_of_memory(err);
+    ridge_status status = RIDGE_OK;
+    for (size_t i = 0; i < count && status == RIDGE_OK; i++)
+        status = ridge_repo_hash(digests + 64 * i, checkpoint->repo, checkpoint->files[i].name, err);
+    if (status == RIDGE_OK)
+        ridge_sha256(hex, digests, 64 * count);
+    free(digests);
+    return status;
+}
+
+ridge_status ridge_tensor_read(void *dst, const ridge_tensor *tensor, uint64_t offset, size_t bytes,
+                               ridge_error *err)
+{
+    if (offset > tensor->bytes || bytes > tensor->bytes - offset)
+        return ridge_fail(err, RIDGE_INVALID, "%s: %zu bytes at %" PRIu64 " lie outside tensor %s",
+                          tensor->path, bytes, offset, tensor->name);
+    return ridge_file_read_at(dst, tensor->fd, tensor->offset + offset, bytes, tensor->path, err);
+}
