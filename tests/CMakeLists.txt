@@ -5,6 +5,9 @@ target_link_libraries(ridge_test_support PUBLIC ridge_kernels PkgConfig::CMOCKA)
 target_compile_definitions(ridge_test_support PUBLIC
     RIDGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" RIDGE_PROGRAM="${PROJECT_BINARY_DIR}/ridge")
 
+add_library(ridge_test_http STATIC support/http_server.c)
+target_link_libraries(ridge_test_http PUBLIC ridge_test_support)
+
 # ridge_add_test(NAME unit|model [SOURCES ...] [LIBRARIES ...]) builds test_NAME.c of the calling folder.
 #   unit   generated inputs, seconds, also run under sanitizers
 #   model  real checkpoints and data sets; the test exits with 77 if it had to skip for want of them
