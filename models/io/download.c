@@ -49,10 +49,12 @@ static ridge_status append(transfer *t, uint64_t offset, const char *data, size_
     if (offset > t->have)
         return ridge_fail(t->err, RIDGE_SYSTEM,
                           "cannot download %s: the server sent another range than was asked for", t->what);
-    if (t->total && offset + bytes > t->total)
+    if (t->total && offset + bytes > t->total) {
+        RIDGE_TRY(cut_back(t, 0));
         return ridge_fail(t->err, RIDGE_SYSTEM,
                           "cannot download %s: the server sent more than the %" PRIu64 " bytes expected",
                           t->what, t->total);
+    }
     if (offset < t->have)
         RIDGE_TRY(cut_back(t, offset));
 

@@ -182,7 +182,8 @@ ridge_status ridge_output_open(ridge_output *out, const char *path, ridge_error 
 {
     struct stat info;
     bool exists = stat(path, &info) == 0;
-    bool direct = !*path || (exists && !S_ISREG(info.st_mode));
+    bool inherited = strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0;
+    bool direct = !*path || inherited || (exists && !S_ISREG(info.st_mode));
     /* A link is followed, so that it is the file that is replaced and not the link. */
     *out = (ridge_output){.path = exists && !direct ? realpath(path, NULL) : strdup(path)};
     if (out->path)

@@ -4,6 +4,7 @@
 
 #include <arpa/inet.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,7 @@ struct test_server {
     int listener;
     unsigned port;
     pthread_t thread;
+    sem_t running;         /* so that a test never forks while the thread is starting */
     pthread_mutex_t mutex; /* over the rest */
     test_route routes[MAX_ROUTES];
     unsigned uses[MAX_ROUTES];
@@ -87,6 +89,7 @@ static void respond(int client, const char *request, const test_route *route)
 static void *serve(void *user)
 {
     test_server *server = user;
+    sem_post(&server->running);
     for (int client; (client = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0; close(client)) {
         char request[REQUEST_BYTES] = "";
         if (!read_request(request, client))
@@ -115,7 +118,9 @@ test_server *test_server_start(void)
     assert_int_equal(getsockname(server->listener, (struct sockaddr *)&address, &bytes), 0);
     server->port = ntohs(address.sin_port);
     pthread_mutex_init(&server->mutex, NULL);
+    sem_init(&server->running, 0, 0);
     assert_int_equal(pthread_create(&server->thread, NULL, serve, server), 0);
+    sem_wait(&server->running);
     return server;
 }
 
@@ -125,6 +130,7 @@ void test_server_stop(test_server *server)
     pthread_join(server->thread, NULL);
     close(server->listener);
     pthread_mutex_destroy(&server->mutex);
+    sem_destroy(&server->running);
     free(server);
 }
 
