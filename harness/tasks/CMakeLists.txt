@@ -1,1 +1,20 @@
-# Quality tasks: data sets, readers and metrics.
+# Quality tasks: data sets, readers and metrics. Each line of tasks.def brings in its file.
+file(STRINGS tasks.def tasks REGEX "^TASK\\(")
+list(TRANSFORM tasks REPLACE "^TASK\\((.*)\\)$" "\\1.c")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tasks.def)
+
+target_sources(ridge_harness PRIVATE
+    ${tasks}
+    columns.c
+    dataset.c
+    decisions.c
+    delimited.c
+    examples.c
+    intervals.c
+    jsonl.c
+    labels.c
+    notes.c
+    softmax.c
+    table.c
+    task.c
+    text.c)

@@ -1,0 +1,18 @@
+/* Metrics of a classifier's decisions. */
+#ifndef RIDGE_TASKS_DECISIONS_H
+#define RIDGE_TASKS_DECISIONS_H
+
+#include "harness/tasks/task.h"
+
+/* One or more items. Each array has a label for each, below `labels`, which is at least 2. */
+typedef struct {
+    const uint32_t *truth, *decided;
+    const uint32_t *reference; /* the reference's decisions, or NULL */
+    size_t count, labels;
+} decision_set;
+
+/* Appends f1_macro and accuracy, and with a reference their deltas, agreement and flipped. Macro F1 is the
+ * mean over the labels that occur in the truth or the decisions, as in scikit-learn. */
+ridge_status decisions_score(task_scores *scores, const decision_set *set, uint64_t seed, ridge_error *err);
+
+#endif

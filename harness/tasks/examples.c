@@ -1,0 +1,216 @@
+#include "harness/tasks/examples.h"
+
+#include "harness/tasks/columns.h"
+#include "harness/tasks/labels.h"
+#include "kernels/core/common.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LABEL_LIST = 400
+};
+
+/* The rows to score, and where their text and label are. */
+typedef struct {
+    data_table table;
+    size_t first, text, label;
+} labelled_rows;
+
+static ridge_status find_rows(labelled_rows *rows, quality_task *task, ridge_error *err)
+{
+    static const char *const text_names[] = {"text",    "sentence", "review",   "tweet", "content",
+                                             "comment", "message",  "document", "input", NULL};
+    static const char *const label_names[] = {"label",     "labels", "class", "category",
+                                              "sentiment", "target", NULL};
+    const task_options *options = &task->options;
+    data_column columns[] = {
+        {.role = "text", .choice = options->text_column, .names = text_names},
+        {.role = "label", .choice = options->label_column, .names = label_names},
+    };
+    RIDGE_TRY(columns_find(columns, RIDGE_COUNT(columns), &rows->first, &task->notes, &rows->table,
+                           options->no_header, err));
+    rows->text = columns[0].index;
+    rows->label = columns[1].index;
+
+    /* Columns that are chosen by number would make a header of any row. */
+    uint32_t label;
+    size_t number;
+    if (!options->no_header && !rows->table.keyed && options->label_column &&
+        text_whole_number(&number, options->label_column) &&
+        label_find(&label, options->model.info, table_cell(&rows->table, rows->first - 1, rows->label)))
+        return ridge_fail(err, RIDGE_INVALID,
+                          "%s, line %zu: the header holds a label; pass --no-header if this row is data",
+                          task->path, rows->table.rows[rows->first - 1].line);
+    return RIDGE_OK;
+}
+
+/* One's own file speaks of the model's labels. */
+static ridge_status read_labels(example_set *state, quality_task *task, const labelled_rows *rows,
+                                ridge_error *err)
+{
+    char known[LABEL_LIST];
+    labels_describe(known, sizeof known, task->options.model.info);
+    bool by_position = false;
+    for (size_t i = 0; i < state->count; i++) {
+        const char *cell = table_cell(&rows->table, rows->first + i, rows->label);
+        label_match match = label_find(&state->truth[i], task->options.model.info, cell);
+        if (match == LABEL_UNKNOWN)
+            return ridge_fail(err, RIDGE_INVALID, "%s, line %zu: unknown label '%.*s'; the model's are %s",
+                              task->path, state->lines[i], text_excerpt(cell), cell, known);
+        by_position |= match == LABEL_BY_POSITION;
+    }
+    if (by_position)
+        task_note(&task->notes, "labels that are numbers were read as %s", known);
+    return RIDGE_OK;
+}
+
+/* A named data set numbers its own classes, which a model may have in another order. */
+static ridge_status read_classes(example_set *state, quality_task *task, const labelled_rows *rows,
+                                 ridge_error *err)
+{
+    const task_subject *model = &task->options.model;
+    ridge_model_info data = {.labels = task->kind->data->classes};
+    while (data.labels[data.output_width])
+        data.output_width++;
+    char wanted[LABEL_LIST], known[LABEL_LIST];
+    labels_describe(wanted, sizeof wanted, &data);
+    labels_describe(known, sizeof known, model->info);
+
+    uint32_t *labels = calloc(data.output_width + 1, sizeof *labels);
+    if (!labels)
+        return ridge_out_of_memory(err);
+    label_match match = labels_align(labels, model->info, data.labels, data.output_width);
+    for (size_t i = 0; i < state->count && match != LABEL_UNKNOWN; i++) {
+        uint32_t class;
+        if (label_find(&class, &data, table_cell(&rows->table, rows->first + i, rows->label)))
+            state->truth[i] = labels[class];
+        else
+            match = LABEL_UNKNOWN;
+    }
+    free(labels);
+    if (match == LABEL_UNKNOWN)
+        return ridge_fail(err, RIDGE_INVALID,
+                          "the task %s has the labels %s, but %s has %s; if they mean the same, use --task "
+                          "classify --data %s",
+                          task->kind->name, wanted, model->name, known, task->path);
+    if (match == LABEL_BY_POSITION)
+        task_note(&task->notes, "the model's labels have no names, and were taken to be %s", wanted);
+    return RIDGE_OK;
+}
+
+static ridge_status align_outputs(model_inputs *inputs, quality_task *task, const task_subject *subject,
+                                  ridge_error *err)
+{
+    const ridge_model_info *info = subject->info, *model = task->options.model.info;
+    if (info->multi_label || info->regression || info->output_width < 2)
+        return ridge_fail(err, RIDGE_UNSUPPORTED,
+                          "the task %s needs one label for each text, and %s gives %s", task->kind->name,
+                          subject->name, info->multi_label ? "several" : "a score");
+    inputs->labels = calloc(info->output_width, sizeof *inputs->labels);
+    if (!inputs->labels)
+        return ridge_out_of_memory(err);
+    label_match match = labels_align(inputs->labels, model, info->labels, info->output_width);
+    if (match == LABEL_UNKNOWN || info->output_width != model->output_width) {
+        char theirs[LABEL_LIST], ours[LABEL_LIST];
+        labels_describe(theirs, sizeof theirs, info);
+        labels_describe(ours, sizeof ours, model);
+        return ridge_fail(err, RIDGE_INVALID, "the reference %s has other labels (%s) than the model (%s)",
+                          subject->name, theirs, ours);
+    }
+    if (match == LABEL_BY_POSITION)
+        task_note(&task->notes, "the reference's labels were matched with the model's by position");
+    return RIDGE_OK;
+}
+
+static ridge_status append_item(model_inputs *inputs, size_t item, const ridge_tokens *tokens,
+                                const task_subject *subject, ridge_error *err)
+{
+    if (tokens->count == 0 || tokens->count > subject->info->context)
+        return ridge_fail(err, RIDGE_INVALID, "the text has %zu tokens, and %s takes from 1 to %zu",
+                          tokens->count, subject->name, subject->info->context);
+    RIDGE_TRY(task_check_tokens(tokens, subject, err));
+    size_t start = inputs->starts[item], end = start + tokens->count;
+    if (!inputs->ids || end > inputs->room) {
+        int32_t *ids = reallocarray(inputs->ids, 2 * end, sizeof *ids);
+        if (!ids)
+            return ridge_out_of_memory(err);
+        inputs->ids = ids;
+        inputs->room = 2 * end;
+    }
+    memcpy(inputs->ids + start, tokens->ids, tokens->count * sizeof *tokens->ids);
+    inputs->starts[item + 1] = end;
+    inputs->longest = ridge_max(inputs->longest, tokens->count);
+    return RIDGE_OK;
+}
+
+static ridge_status tokenize_items(model_inputs *inputs, const labelled_rows *rows, size_t count,
+                                   const ridge_tokenizer *tokenizer, const task_subject *subject,
+                                   ridge_error *err)
+{
+    inputs->starts = calloc(count + 1, sizeof *inputs->starts);
+    if (!inputs->starts)
+        return ridge_out_of_memory(err);
+    ridge_tokens tokens = {0};
+    ridge_status status = RIDGE_OK;
+    for (size_t i = 0; i < count && status == RIDGE_OK; i++) {
+        const char *text = table_cell(&rows->table, rows->first + i, rows->text);
+        ridge_error cause;
+        status = ridge_tokenize(&tokens, tokenizer, text, strlen(text), true, &cause);
+        if (status == RIDGE_OK)
+            status = append_item(inputs, i, &tokens, subject, &cause);
+        if (status != RIDGE_OK)
+            ridge_error_set(err, status, "%s, line %zu: %s", rows->table.path,
+                            rows->table.rows[rows->first + i].line, cause.message);
+    }
+    ridge_tokens_release(&tokens);
+    return status;
+}
+
+static ridge_status read_items(quality_task *task, labelled_rows *rows, const data_text *text,
+                               ridge_error *err)
+{
+    example_set *state = task->state;
+    const task_options *options = &task->options;
+    RIDGE_TRY(table_read(&rows->table, &task->notes, text, err));
+    RIDGE_TRY(find_rows(rows, task, err));
+    state->count = task_take(task, "items", rows->table.n_rows - rows->first);
+    state->truth = calloc(state->count, sizeof *state->truth);
+    state->lines = calloc(state->count, sizeof *state->lines);
+    if (!state->truth || !state->lines)
+        return ridge_out_of_memory(err);
+    for (size_t i = 0; i < state->count; i++)
+        state->lines[i] = rows->table.rows[rows->first + i].line;
+
+    RIDGE_TRY(task->kind->data ? read_classes(state, task, rows, err) : read_labels(state, task, rows, err));
+    RIDGE_TRY(tokenize_items(&state->model, rows, state->count, task->tokenizer, &options->model, err));
+    if (!task->reference_tokenizer)
+        return RIDGE_OK;
+    return tokenize_items(&state->reference, rows, state->count, task->reference_tokenizer,
+                          &options->reference, err);
+}
+
+ridge_status examples_prepare(quality_task *task, const data_text *text, ridge_error *err)
+{
+    example_set *state = task->state;
+    RIDGE_TRY(align_outputs(&state->model, task, &task->options.model, err));
+    if (task->reference_tokenizer)
+        RIDGE_TRY(align_outputs(&state->reference, task, &task->options.reference, err));
+    labelled_rows rows = {0};
+    ridge_status status = read_items(task, &rows, text, err);
+    table_release(&rows.table);
+    return status;
+}
+
+void examples_release(void *memory)
+{
+    example_set *state = memory;
+    model_inputs *sides[] = {&state->model, &state->reference};
+    for (size_t i = 0; i < RIDGE_COUNT(sides); i++) {
+        free(sides[i]->ids);
+        free(sides[i]->starts);
+        free(sides[i]->labels);
+    }
+    free(state->truth);
+    free(state->lines);
+}

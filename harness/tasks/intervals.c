@@ -1,0 +1,70 @@
+#include "harness/tasks/intervals.h"
+
+#include "harness/measure/stats.h"
+#include "kernels/core/common.h"
+
+#include <math.h>
+
+enum {
+    MAX_RUNS = 32
+};
+
+task_estimate interval_share(size_t hits, size_t n)
+{
+    double x = (double)hits, total = (double)n, z2 = STATS_Z95 * STATS_Z95;
+    double centre = (x + z2 / 2) / (total + z2);
+    double half = STATS_Z95 * sqrt(x * (total - x) / total + z2 / 4) / (total + z2);
+    return (task_estimate){x / total, hits == 0 ? 0 : centre - half, hits == n ? 1 : centre + half};
+}
+
+/* Whether a score test at 5% lets delta be the true difference. */
+static bool is_plausible(double delta, double gained, double lost, double n)
+{
+    /* The likeliest share of lost items under that difference is the root of a quadratic. */
+    double b = (2 * n - gained + lost) * delta - gained - lost;
+    double c = -lost * delta * (1 - delta);
+    double lost_share = (sqrt(fmax(0, b * b - 8 * n * c)) - b) / (4 * n);
+    double miss = gained - lost - n * delta;
+    return miss * miss <= STATS_Z95 * STATS_Z95 * n * (2 * lost_share + delta * (1 - delta));
+}
+
+static double plausible_edge(double inside, double outside, double gained, double lost, double n)
+{
+    for (int step = 0; step < 60; step++) {
+        double middle = (inside + outside) / 2;
+        if (is_plausible(middle, gained, lost, n))
+            inside = middle;
+        else
+            outside = middle;
+    }
+    return inside;
+}
+
+task_estimate interval_paired_shares(size_t gained, size_t lost, size_t n)
+{
+    double g = (double)gained, l = (double)lost, total = (double)n;
+    double delta = (g - l) / total;
+    return (task_estimate){delta, plausible_edge(delta, -1, g, l, total),
+                           plausible_edge(delta, 1, g, l, total)};
+}
+
+task_estimate interval_series(const double *values, size_t n)
+{
+    double sum = 0;
+    for (size_t i = 0; i < n; i++)
+        sum += values[i];
+    double mean = sum / (double)n;
+    if (n < 2)
+        return (task_estimate){mean, NAN, NAN};
+
+    size_t runs = ridge_min(n, MAX_RUNS);
+    double squares = 0;
+    for (size_t run = 0; run < runs; run++) {
+        double excess = 0;
+        for (size_t i = run * n / runs; i < (run + 1) * n / runs; i++)
+            excess += values[i] - mean;
+        squares += excess * excess;
+    }
+    double half = stats_t95(runs - 1) * sqrt(squares * (double)runs / (double)(runs - 1)) / (double)n;
+    return (task_estimate){mean, mean - half, mean + half};
+}

@@ -1,0 +1,90 @@
+#include "harness/tasks/table.h"
+
+#include "kernels/core/common.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static bool has_extension(const char *path, const char *extension)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot + 1, extension) == 0;
+}
+
+static bool is_json(const data_text *text)
+{
+    if (has_extension(text->path, "csv") || has_extension(text->path, "tsv"))
+        return false;
+    return has_extension(text->path, "jsonl") || has_extension(text->path, "json") ||
+           text->chars[strspn(text->chars, " \t\n")] == '{';
+}
+
+ridge_status table_read(data_table *table, task_notes *notes, const data_text *text, ridge_error *err)
+{
+    table->path = text->path;
+    table->keyed = is_json(text);
+    return table->keyed ? table_read_jsonl(table, text, err) : table_read_delimited(table, notes, text, err);
+}
+
+void table_release(data_table *table)
+{
+    table_drop_cells(table, 0);
+    free(table->cells);
+    free(table->rows);
+    *table = (data_table){0};
+}
+
+const char *table_cell(const data_table *table, size_t row, size_t column)
+{
+    return column < table->rows[row].count ? table->cells[table->rows[row].first + column] : "";
+}
+
+/* Returns the array with room for one more item, or NULL. */
+static void *make_room(void *items, size_t *room, size_t count, size_t item_bytes)
+{
+    if (count < *room)
+        return items;
+    void *grown = reallocarray(items, 2 * count + 64, item_bytes);
+    if (grown)
+        *room = 2 * count + 64;
+    return grown;
+}
+
+static char *copy_trimmed(const char *chars, size_t length)
+{
+    while (length > 0 && strchr(" \t\r\n", chars[length - 1]))
+        length--;
+    for (; length > 0 && strchr(" \t\r\n", *chars); length--)
+        chars++;
+    return strndup(chars, length);
+}
+
+ridge_status table_add_cell(data_table *table, const char *chars, size_t length, ridge_error *err)
+{
+    char **cells = make_room(table->cells, &table->cells_room, table->n_cells, sizeof *cells);
+    if (!cells)
+        return ridge_out_of_memory(err);
+    table->cells = cells;
+    char *cell = chars ? copy_trimmed(chars, length) : NULL;
+    if (chars && !cell)
+        return ridge_out_of_memory(err);
+    cells[table->n_cells++] = cell;
+    return RIDGE_OK;
+}
+
+ridge_status table_add_row(data_table *table, size_t first_cell, size_t line, ridge_error *err)
+{
+    data_row *rows = make_room(table->rows, &table->rows_room, table->n_rows, sizeof *rows);
+    if (!rows)
+        return ridge_out_of_memory(err);
+    table->rows = rows;
+    rows[table->n_rows++] = (data_row){line, first_cell, table->n_cells - first_cell};
+    return RIDGE_OK;
+}
+
+void table_drop_cells(data_table *table, size_t first_cell)
+{
+    while (table->n_cells > first_cell)
+        free(table->cells[--table->n_cells]);
+}
