@@ -4,12 +4,32 @@ find_library(CSV_LIBRARY csv REQUIRED)
 
 add_library(ridge_harness STATIC
     cli/options.c
+    measure/encode.c
     measure/engine.c
+    measure/experiment.c
+    measure/footprint.c
+    measure/generate.c
+    measure/inference.c
+    measure/input.c
+    measure/plan.c
+    measure/quality.c
+    measure/shapes.c
+    measure/speed.c
+    measure/speed_rows.c
     measure/stats.c
+    measure/subject.c
+    measure/workload.c
+    report/answer.c
+    report/bounds.c
+    report/cases.c
     report/destination.c
+    report/npy.c
+    report/operations.c
     report/result.c
+    report/summary.c
     report/table.c
     report/terminal.c
+    report/text_stream.c
     report/writers.c)
 target_link_libraries(ridge_harness PUBLIC ridge_models ridge_roofline PkgConfig::HARNESS_DEPS ${CSV_LIBRARY})
 target_compile_definitions(ridge_harness PUBLIC

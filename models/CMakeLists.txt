@@ -5,3 +5,4 @@ target_link_libraries(ridge_models PUBLIC ridge_kernels)
 
 add_subdirectory(io)
 add_subdirectory(tokenizer)
+add_subdirectory(encode)

@@ -139,7 +139,7 @@ static const option_spec specs[] = {
 
 static bool is_list(const option_spec *spec)
 {
-    return spec->parse != parse_text && spec->parse != parse_size;
+    return spec->value && spec->parse != parse_text && spec->parse != parse_size;
 }
 
 /* Finds the option that an argument names, and any value joined to it: --name=VALUE or -xVALUE. */

@@ -2,12 +2,43 @@
 
 #include "kernels/core/common.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/utsname.h>
 
 engine_config engine_config_of(const run_options *options)
 {
     return (engine_config){options->threads.items[0], options->isas.items[0], options->kernels.items[0]};
+}
+
+ridge_isa engine_isa(const engine_config *config)
+{
+    return config->isa == RIDGE_ISA_BEST ? ridge_isa_of(ridge_cpu_detect()) : config->isa;
+}
+
+bool engine_config_equal(const engine_config *a, const engine_config *b)
+{
+    bool equal =
+        a->threads == b->threads && engine_isa(a) == engine_isa(b) && a->kernels.count == b->kernels.count;
+    for (size_t i = 0; equal && i < a->kernels.count; i++)
+        equal = strcmp(a->kernels.names[i], b->kernels.names[i]) == 0;
+    return equal;
+}
+
+ridge_status engine_resources(size_t *threads, double *memory_bytes, ridge_error *err)
+{
+    ridge_machine *machine;
+    RIDGE_TRY(ridge_machine_open(&machine, err));
+    ridge_placement placement;
+    ridge_status status = ridge_machine_place(&placement, machine, 0, err);
+    if (status == RIDGE_OK) {
+        ridge_environment environment;
+        ridge_environment_read(&environment, &placement);
+        *threads = placement.threads;
+        *memory_bytes = isnan(environment.available_bytes) ? INFINITY : environment.available_bytes;
+    }
+    ridge_machine_free(machine);
+    return status;
 }
 
 static ridge_ctx_options context_options(const engine_config *config)
@@ -35,8 +66,7 @@ ridge_status engine_open(run_engine *out, const engine_config *config, ridge_err
     }
     out->config = *config;
     out->config.threads = out->placement.threads;
-    if (config->isa == RIDGE_ISA_BEST)
-        out->config.isa = ridge_isa_of(ridge_ctx_cpu(out->ctx));
+    out->config.isa = engine_isa(config);
     out->began = ridge_counters_read(&out->placement);
     return RIDGE_OK;
 }
@@ -62,9 +92,9 @@ void engine_enter(run_engine *engine)
     ridge_placement_pin(&engine->placement, 0);
 }
 
-ridge_status engine_dry_context(ridge_ctx **out, const run_engine *engine, ridge_error *err)
+ridge_status engine_dry_context(ridge_ctx **out, const engine_config *config, ridge_error *err)
 {
-    ridge_ctx_options options = context_options(&engine->config);
+    ridge_ctx_options options = context_options(config);
     options.dry_run = true;
     return ridge_ctx_create(out, &options, err);
 }

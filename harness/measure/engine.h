@@ -17,6 +17,18 @@ typedef struct {
 /* The first values of -t, --isa and --kernel. */
 engine_config engine_config_of(const run_options *options);
 
+/* The instruction set that the config comes to on this CPU. */
+ridge_isa engine_isa(const engine_config *config);
+
+bool engine_config_equal(const engine_config *a, const engine_config *b);
+
+/* A context that chooses the same variants as an engine would, and computes nothing. */
+ridge_status engine_dry_context(ridge_ctx **out, const engine_config *config, ridge_error *err);
+
+/* The default thread count, and the memory that could be had now: infinite if the system does not tell.
+ * The calling thread must not be pinned. */
+ridge_status engine_resources(size_t *threads, double *memory_bytes, ridge_error *err);
+
 typedef struct {
     engine_config config; /* with the defaults filled in */
     ridge_machine *machine;
@@ -34,9 +46,6 @@ void engine_close(run_engine *engine);
 /* Unpin and pin the calling thread, to take turns with another engine or a child process. */
 void engine_leave(run_engine *engine);
 void engine_enter(run_engine *engine);
-
-/* A context that chooses the engine's variants and computes nothing. */
-ridge_status engine_dry_context(ridge_ctx **out, const run_engine *engine, ridge_error *err);
 
 /* Call after measuring. Describes the machine in result->machine, appends this engine's placement and what
  * has disturbed it since it was opened to machine.placements, and warns of what is misconfigured. */

@@ -14,6 +14,15 @@ typedef struct {
     size_t count;
 } size_list;
 
+/* 0 for an empty list. */
+static inline size_t size_list_max(const size_list *list)
+{
+    size_t most = 0;
+    for (size_t i = 0; i < list->count; i++)
+        most = list->items[i] > most ? list->items[i] : most;
+    return most;
+}
+
 /* Variants that are forced together: --kernel A+B. */
 typedef struct {
     const char *names[OPTION_MAX_KERNELS];

@@ -47,6 +47,12 @@ void result_set_count(json_t *object, const char *key, uint64_t count)
     json_object_set_new(object, key, json_integer((json_int_t)count));
 }
 
+const char *result_get_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
 double result_get_number(const json_t *object, const char *key)
 {
     const json_t *field = json_object_get(object, key);

@@ -40,7 +40,8 @@ void result_set_text(json_t *object, const char *key, const char *text);
 void result_set_number(json_t *object, const char *key, double value);
 void result_set_count(json_t *object, const char *key, uint64_t count);
 
-/* NaN for a field that is absent or null. */
+/* NaN, or "", for a field that is absent or null. object may be NULL. */
+const char *result_get_text(const json_t *object, const char *key);
 double result_get_number(const json_t *object, const char *key);
 
 /* A failed write shows in the stream's error flag. */

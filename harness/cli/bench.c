@@ -1,0 +1,36 @@
+#include "harness/cli/command.h"
+
+#include "harness/measure/experiment.h"
+#include "harness/report/summary.h"
+#include "kernels/core/common.h"
+
+static ridge_status run(run_job *job, ridge_error *err)
+{
+    RIDGE_TRY(experiment_run_job(job, true, err));
+    summary_print_bench(job->out, job->result);
+    return RIDGE_OK;
+}
+
+enum {
+    LISTS = OPT_QUANT | OPT_N_PROMPT | OPT_N_GEN | OPT_N_DEPTH | OPT_BATCH | OPT_ENGINE
+};
+
+const cli_command command_bench = {
+    .name = "bench",
+    .summary = "size, speed against the machine's limits, and quality, for each recipe",
+    .usage = "MODEL [-q LIST] [--task NAME] [OPTIONS]",
+    .description =
+        "Prints a row for each recipe: its size, prefill against peak arithmetic, decode against the read\n"
+        "ceiling, and with --task its quality against f32. Lists expand to every combination, and 0\n"
+        "skips a phase. The defaults, cut down to fit the model's context, are:\n"
+        "  decoder  -q q8_0,q4_0 -p 512 -n 128 -d 0 --batch 1 -r 5\n"
+        "  encoder  -q f32,int8 -p 128 --batch 1 -r 5\n",
+    .examples =
+        "  ridge bench HuggingFaceTB/SmolLM2-135M-Instruct -q f32,q8_0,q4_0 --task wikitext2 --limit 8\n"
+        "  ridge bench distilbert/distilbert-base-uncased-finetuned-sst-2-english -q f32,int8 --task sst2\n"
+        "  ridge bench shape:llama-3.2-1b -q q4_0 -p 0 -d 0,2048 -t 1,2 --json result.json\n",
+    .takes_model = true,
+    .options = LISTS | OPT_REPETITIONS | OPT_SEED | OPT_TASK | OPT_RESULT,
+    .lists = LISTS,
+    .run = run,
+};

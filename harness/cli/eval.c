@@ -1,0 +1,27 @@
+#include "harness/cli/command.h"
+
+#include "harness/measure/experiment.h"
+#include "harness/report/summary.h"
+#include "kernels/core/common.h"
+
+static ridge_status run(run_job *job, ridge_error *err)
+{
+    RIDGE_TRY(experiment_run_job(job, false, err));
+    summary_print_eval(job->out, job->result);
+    return RIDGE_OK;
+}
+
+const cli_command command_eval = {
+    .name = "eval",
+    .summary = "quality alone, with each recipe's delta from f32",
+    .usage = "MODEL [-q LIST] --task NAME [OPTIONS]",
+    .description =
+        "Scores each recipe on a task, with its paired delta from the reference and 95% intervals.\n"
+        "The default is -q q8_0,q4_0 for a decoder, and -q f32,int8 for an encoder.\n",
+    .examples = "  ridge eval HuggingFaceTB/SmolLM2-135M-Instruct -q q8_0,q4_0 --task wikitext2 --limit 8\n"
+                "  ridge eval ./my-classifier -q int8 --task classify --data reviews.csv --csv scores.csv\n",
+    .takes_model = true,
+    .options = OPT_QUANT | OPT_ENGINE | OPT_SEED | OPT_TASK | OPT_RESULT,
+    .lists = OPT_QUANT | OPT_ENGINE,
+    .run = run,
+};

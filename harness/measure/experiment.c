@@ -1,0 +1,198 @@
+#include "harness/measure/experiment.h"
+
+#include "harness/measure/footprint.h"
+#include "harness/measure/quality.h"
+#include "harness/measure/speed.h"
+#include "kernels/core/common.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    run_engine engine;
+    ridge_peak *peak; /* made when first needed */
+} station;
+
+/* Cases that are in memory together. Each array has room for the most that they can need. */
+typedef struct {
+    run_plan *plan;
+    plan_case *cases;
+    size_t count;
+    station *stations;
+    size_t n_stations;
+    speed_trial *trials;
+    task_runner *runners;
+    task_scores *scores;
+} case_group;
+
+/* Finds or opens the engine that has a subject's variants and that many threads. */
+static ridge_status find_station(station **out, case_group *group, const model_subject *subject,
+                                 size_t threads, ridge_error *err)
+{
+    engine_config config = subject->config;
+    config.threads = threads;
+    for (*out = group->stations; *out < group->stations + group->n_stations; ++*out)
+        if (engine_config_equal(&(*out)->engine.config, &config))
+            return RIDGE_OK;
+    if (group->n_stations)
+        engine_leave(&group->stations[0].engine);
+    RIDGE_TRY(engine_open(&(*out)->engine, &config, err));
+    group->n_stations++;
+    return RIDGE_OK;
+}
+
+static ridge_status load(task_runner *out, case_group *group, model_subject *subject, ridge_error *err)
+{
+    station *at;
+    RIDGE_TRY(find_station(&at, group, subject, subject->config.threads, err));
+    RIDGE_TRY(subject_load(subject, at->engine.ctx, group->plan->job->progress, err));
+    *out = (task_runner){at->engine.ctx, subject->model};
+    return RIDGE_OK;
+}
+
+static ridge_status open_trial(speed_trial *out, case_group *group, const plan_case *one, ridge_error *err)
+{
+    station *at;
+    RIDGE_TRY(find_station(&at, group, one->subject, one->threads, err));
+    if (!at->peak)
+        RIDGE_TRY(ridge_peak_create(&at->peak, at->engine.ctx, err));
+    *out = (speed_trial){
+        .engine = &at->engine, .peak = at->peak, .model = one->subject->model, .cost = one->survey.cost};
+    return speed_open(out, &one->shape, group->plan->repetitions, group->plan->job->options->seed, err);
+}
+
+/* With one case and no task, this process runs nothing else. */
+static bool measures_own_memory(const run_plan *plan)
+{
+    return plan->n_cases == 1 && !plan->task;
+}
+
+/* Every case takes its turn in each repetition, so that a slow minute slows them all alike. */
+static ridge_status time_cases(case_group *group, ridge_error *err)
+{
+    const run_plan *plan = group->plan;
+    const ridge_progress *progress = plan->job->progress;
+    size_t turns = (plan->repetitions + 1) * group->count;
+    for (size_t turn = 0; turn < turns; turn++) {
+        size_t i = turn % group->count;
+        progress->update(progress->user, "timing", turn, turns);
+        RIDGE_TRY(turn < group->count ? open_trial(&group->trials[i], group, &group->cases[i], err)
+                                      : speed_repeat(&group->trials[i], err));
+    }
+    progress->update(progress->user, "timing", turns, turns);
+
+    for (size_t i = 0; i < group->count; i++) {
+        const plan_case *one = &group->cases[i];
+        result_add_value(plan->job->result, one->about, "peak_rss_bytes", "bytes",
+                         measures_own_memory(plan) ? footprint_of_self() : one->peak_rss_bytes);
+        RIDGE_TRY(speed_add_rows(plan->job->result, one->about, &group->trials[i], err));
+        speed_close(&group->trials[i]);
+    }
+    return RIDGE_OK;
+}
+
+static ridge_status score_cases(case_group *group, ridge_error *err)
+{
+    const run_plan *plan = group->plan;
+    const model_subject *first = group->cases[0].subject;
+    size_t n_subjects = (size_t)(group->cases[group->count - 1].subject - first) + 1;
+    task_runner reference;
+    task_scores reference_scores;
+    RIDGE_TRY(load(&reference, group, plan->reference, err));
+    RIDGE_TRY(task_score(group->scores, &reference_scores, plan->task, group->runners, n_subjects, &reference,
+                         err));
+
+    for (const plan_case *one = group->cases; one < group->cases + group->count; one++)
+        quality_add_rows(plan->job->result, one->about, plan->task, &group->scores[one->subject - first]);
+    if (group->cases == plan->cases && plan->reference > plan->cases[plan->n_cases - 1].subject) {
+        json_t *about = subject_describe(plan->reference, plan->reference->config.threads);
+        quality_add_rows(plan->job->result, about, plan->task, &reference_scores);
+        json_decref(about);
+    }
+    return RIDGE_OK;
+}
+
+static ridge_status measure_group(case_group *group, ridge_error *err)
+{
+    run_result *result = group->plan->job->result;
+    for (const plan_case *one = group->cases; one < group->cases + group->count; one++) {
+        model_subject *subject = one->subject;
+        RIDGE_TRY(load(&group->runners[subject - group->cases[0].subject], group, subject, err));
+        result_add_value(result, one->about, "weight_bytes", "bytes", (double)subject->weight_bytes);
+        result_add_value(result, one->about, "bits_per_weight", "bits",
+                         8 * (double)subject->weight_bytes / (double)subject->parameters);
+        result_add_value(result, one->about, "load_s", "s", subject->load_s);
+    }
+    if (group->plan->timed)
+        RIDGE_TRY(time_cases(group, err));
+    /* Recorded before scoring, which no disturbance can change. */
+    for (size_t i = 0; i < group->n_stations; i++)
+        engine_record(result, &group->stations[i].engine);
+    return group->plan->task ? score_cases(group, err) : RIDGE_OK;
+}
+
+static ridge_status run_group(run_plan *plan, size_t first, size_t end, ridge_error *err)
+{
+    size_t count = end - first;
+    case_group group = {.plan = plan,
+                        .cases = plan->cases + first,
+                        .count = count,
+                        .stations = calloc(2 * count + 1, sizeof *group.stations),
+                        .trials = calloc(count, sizeof *group.trials),
+                        .runners = calloc(count, sizeof *group.runners),
+                        .scores = calloc(count, sizeof *group.scores)};
+    ridge_status status = group.stations && group.trials && group.runners && group.scores
+                              ? measure_group(&group, err)
+                              : ridge_out_of_memory(err);
+
+    for (size_t i = 0; group.trials && i < count; i++)
+        speed_close(&group.trials[i]);
+    for (size_t i = 0; i < plan->n_subjects; i++)
+        subject_unload(&plan->subjects[i]);
+    for (size_t i = 0; i < group.n_stations; i++) {
+        ridge_peak_free(group.stations[i].peak);
+        engine_close(&group.stations[i].engine);
+    }
+    free(group.stations);
+    free(group.trials);
+    free(group.runners);
+    free(group.scores);
+    return status;
+}
+
+static ridge_status measure_footprints(run_plan *plan, ridge_error *err)
+{
+    const ridge_progress *progress = plan->job->progress;
+    for (size_t i = 0; i < plan->n_cases; i++) {
+        progress->update(progress->user, "measuring memory", i, plan->n_cases);
+        RIDGE_TRY(footprint_of_case(&plan->cases[i].peak_rss_bytes, plan, &plan->cases[i], err));
+    }
+    progress->update(progress->user, "measuring memory", plan->n_cases, plan->n_cases);
+    return RIDGE_OK;
+}
+
+ridge_status experiment_run(run_plan *plan, ridge_error *err)
+{
+    if (plan->timed && plan_group_end(plan, 0) < plan->n_cases)
+        result_warn(
+            plan->job->result,
+            "the rows need %.2f GB of memory together and %.2f GB is available, so they are timed one "
+            "after another, not in turns; compare their shares rather than their rates",
+            plan_bytes(plan, 0, plan->n_cases) / 1e9, plan->memory_bytes / 1e9);
+    if (plan->timed && !measures_own_memory(plan))
+        RIDGE_TRY(measure_footprints(plan, err));
+    for (size_t first = 0, end; first < plan->n_cases; first = end) {
+        end = plan_group_end(plan, first);
+        RIDGE_TRY(run_group(plan, first, end, err));
+    }
+    return RIDGE_OK;
+}
+
+ridge_status experiment_run_job(const run_job *job, bool timed, ridge_error *err)
+{
+    run_plan plan;
+    ridge_status status = plan_open(&plan, job, timed, err);
+    if (status == RIDGE_OK)
+        status = experiment_run(&plan, err);
+    plan_close(&plan);
+    return status;
+}

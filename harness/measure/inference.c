@@ -1,0 +1,97 @@
+#include "harness/measure/inference.h"
+
+#include "harness/report/npy.h"
+#include "kernels/core/common.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A decoder's logits are made and written this many rows at a time. */
+#define LOGIT_ROWS 128
+
+ridge_status inference_open(inference *out, const run_job *job, ridge_error *err)
+{
+    const run_options *options = job->options;
+    memset(out, 0, sizeof *out);
+    out->job = job;
+    RIDGE_TRY(input_open(&out->input, options, err));
+    RIDGE_TRY(subject_open_source(&out->source, options->model, job, err));
+    out->info = ridge_source_info(out->source);
+    if (out->info->random_weights)
+        return ridge_fail(err, RIDGE_INVALID,
+                          "%s has random weights and no tokenizer; it is only for 'ridge bench'",
+                          options->model);
+    out->subject = (model_subject){.name = options->model,
+                                   .source = out->source,
+                                   .recipe = options->recipes.items[0],
+                                   .config = engine_config_of(options)};
+    if (!options->recipes.count)
+        RIDGE_TRY(ridge_recipe_parse(&out->subject.recipe, "f32", err));
+    return ridge_tokenizer_open(&out->tokenizer, options->model, job->progress, err);
+}
+
+void inference_close(inference *run)
+{
+    ridge_session_free(run->session);
+    subject_unload(&run->subject);
+    engine_close(&run->engine);
+    ridge_tokens_release(&run->tokens);
+    ridge_tokenizer_free(run->tokenizer);
+    ridge_source_free(run->source);
+    input_close(&run->input);
+}
+
+ridge_status inference_read_prompt(inference *run, ridge_error *err)
+{
+    input_text text;
+    RIDGE_TRY(input_read_all(&text, &run->input, err));
+    RIDGE_TRY(input_tokenize(&run->tokens, &run->input, text, run->tokenizer, run->info->context, err));
+    if (!run->tokens.count)
+        return ridge_fail(err, RIDGE_INVALID, "%s is empty: it has no tokens", run->input.name);
+    return RIDGE_OK;
+}
+
+ridge_status inference_load(inference *run, size_t context, ridge_error *err)
+{
+    model_subject *subject = &run->subject;
+    work_shape shape = {.tokens = {context}, .batch = 1};
+    work_survey survey;
+    size_t threads;
+    double available;
+    RIDGE_TRY(subject_survey(&survey, NULL, subject, &shape, run->job->result, err));
+    RIDGE_TRY(engine_resources(&threads, &available, err));
+    RIDGE_TRY(
+        subject_check_memory(subject, (double)subject->weight_bytes + survey.session_bytes, available, err));
+
+    RIDGE_TRY(engine_open(&run->engine, &subject->config, err));
+    RIDGE_TRY(subject_load(subject, run->engine.ctx, run->job->progress, err));
+    ridge_session_options options = {.version = RIDGE_API_VERSION, .context = context};
+    return ridge_session_create(&run->session, run->engine.ctx, subject->model, &options, err);
+}
+
+ridge_status inference_write_logits(FILE *stream, inference *run, ridge_error *err)
+{
+    const ridge_tokens *tokens = &run->tokens;
+    size_t width = run->info->output_width;
+    bool classifier = run->info->kind == RIDGE_MODEL_CLASSIFIER;
+    size_t step = run->info->kind == RIDGE_MODEL_DECODER ? LOGIT_ROWS : tokens->count;
+    float *rows = calloc(step, width * sizeof *rows);
+    if (!rows)
+        return ridge_out_of_memory(err);
+
+    npy_write_header(stream, classifier ? 0 : tokens->count, width);
+    ridge_status status = RIDGE_OK;
+    for (size_t at = 0; at < tokens->count && status == RIDGE_OK && !ferror(stream); at += step) {
+        size_t count = ridge_min(step, tokens->count - at);
+        ridge_sequence sequence = {.tokens = tokens->ids + at,
+                                   .n_tokens = count,
+                                   .position = at,
+                                   .n_outputs = classifier ? 1 : count};
+        status =
+            ridge_forward(run->session, rows, &(ridge_batch){.sequences = &sequence, .n_sequences = 1}, err);
+        if (status == RIDGE_OK)
+            fwrite(rows, width * sizeof *rows, sequence.n_outputs, stream);
+    }
+    free(rows);
+    return status;
+}

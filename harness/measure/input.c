@@ -1,0 +1,138 @@
+#include "harness/measure/input.h"
+
+#include "kernels/core/common.h"
+#include "models/io/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define READ_BYTES ((size_t)1 << 16)
+
+ridge_status input_open(text_input *out, const run_options *options, ridge_error *err)
+{
+    *out = (text_input){.fd = -1};
+    if (!options->prompt == !options->file)
+        return ridge_fail(err, RIDGE_INVALID,
+                          "give either --prompt TEXT or --file FILE (- is standard input)");
+    out->end = options->prompt ? strlen(options->prompt) : 0;
+    out->capacity = out->end + READ_BYTES;
+    out->buffer = malloc(out->capacity);
+    if (!out->buffer)
+        return ridge_out_of_memory(err);
+    if (options->prompt) {
+        out->name = "--prompt";
+        memcpy(out->buffer, options->prompt, out->end);
+        return RIDGE_OK;
+    }
+
+    bool standard = strcmp(options->file, "-") == 0;
+    out->name = standard ? "standard input" : options->file;
+    out->fd = standard ? dup(STDIN_FILENO) : open(options->file, O_RDONLY | O_CLOEXEC);
+    struct stat file;
+    if (out->fd < 0 || fstat(out->fd, &file) != 0)
+        return ridge_file_fail(err, "open", out->name);
+    if (S_ISDIR(file.st_mode))
+        return ridge_fail(err, RIDGE_INVALID, "%s is a folder, not a text file", out->name);
+    return RIDGE_OK;
+}
+
+void input_close(text_input *input)
+{
+    if (input->fd >= 0)
+        close(input->fd);
+    free(input->buffer);
+    *input = (text_input){.fd = -1};
+}
+
+static ridge_status read_more(text_input *input, ridge_error *err)
+{
+    if (input->end - input->start > INPUT_MAX_BYTES)
+        return ridge_fail(err, RIDGE_INVALID, "%s holds an input of more than %zu MiB", input->name,
+                          INPUT_MAX_BYTES >> 20);
+    if (input->start) {
+        memmove(input->buffer, input->buffer + input->start, input->end - input->start);
+        input->end -= input->start;
+        input->searched -= input->start;
+        input->start = 0;
+    }
+    if (input->capacity - input->end < READ_BYTES) {
+        char *larger = realloc(input->buffer, 2 * input->capacity);
+        if (!larger)
+            return ridge_out_of_memory(err);
+        input->buffer = larger;
+        input->capacity *= 2;
+    }
+    ssize_t got = read(input->fd, input->buffer + input->end, READ_BYTES);
+    if (got < 0)
+        return errno == EINTR ? RIDGE_OK : ridge_file_fail(err, "read", input->name);
+    input->end += (size_t)got;
+    if (got == 0) {
+        close(input->fd);
+        input->fd = -1;
+    }
+    return RIDGE_OK;
+}
+
+ridge_status input_read_all(input_text *out, text_input *input, ridge_error *err)
+{
+    while (input->fd >= 0)
+        RIDGE_TRY(read_more(input, err));
+    *out = (input_text){input->buffer, input->end};
+    return RIDGE_OK;
+}
+
+/* Whether a whole line, or the end of the input, is in the buffer. If so, searched is where it ends. */
+static bool find_line_end(text_input *input)
+{
+    const char *newline = memchr(input->buffer + input->searched, '\n', input->end - input->searched);
+    input->searched = newline ? (size_t)(newline - input->buffer) : input->end;
+    return newline || input->fd < 0;
+}
+
+ridge_status input_read_line(input_text *out, text_input *input, ridge_error *err)
+{
+    while (!find_line_end(input))
+        RIDGE_TRY(read_more(input, err));
+    *out = (input_text){0};
+    if (input->start == input->end)
+        return RIDGE_OK;
+    *out = (input_text){input->buffer + input->start, input->searched - input->start};
+    input->start = input->searched = ridge_min(input->searched + 1, input->end);
+    if (out->length && out->bytes[out->length - 1] == '\r')
+        out->length--;
+    if (++input->line == 1 && out->length >= 3 && memcmp(out->bytes, "\xef\xbb\xbf", 3) == 0)
+        *out = (input_text){out->bytes + 3, out->length - 3};
+    return RIDGE_OK;
+}
+
+bool input_would_wait(text_input *input)
+{
+    while (!find_line_end(input)) {
+        if (poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, 0) == 0)
+            return true;
+        /* The next read meets the same failure, and reports it. */
+        if (read_more(input, NULL) != RIDGE_OK)
+            break;
+    }
+    return false;
+}
+
+ridge_status input_tokenize(ridge_tokens *out, const text_input *input, input_text text,
+                            const ridge_tokenizer *tokenizer, size_t context, ridge_error *err)
+{
+    ridge_error cause;
+    ridge_status status = ridge_tokenize(out, tokenizer, text.bytes, text.length, true, &cause);
+    if (status == RIDGE_OK && out->count > context)
+        status = ridge_fail(&cause, RIDGE_INVALID, "%zu tokens are past the model's context of %zu",
+                            out->count, context);
+    if (status == RIDGE_OK)
+        return RIDGE_OK;
+    if (input->line)
+        return ridge_fail(err, status, "%s, line %zu: %s", input->name, input->line, cause.message);
+    return ridge_fail(err, status, "%s: %s", input->name, cause.message);
+}

@@ -1,0 +1,133 @@
+#include "harness/measure/quality.h"
+
+#include "kernels/core/common.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+/* Splits MODEL[@RECIPE]. A folder may have an @ in its name. */
+static ridge_status parse_reference(size_t *name_length, ridge_recipe *recipe, const char *text,
+                                    ridge_error *err)
+{
+    const char *at = strrchr(text, '@');
+    if (at && (strchr(at, '/') || access(text, F_OK) == 0))
+        at = NULL;
+    *name_length = at ? (size_t)(at - text) : strlen(text);
+    return ridge_recipe_parse(recipe, at ? at + 1 : "f32", err);
+}
+
+ridge_status quality_check_options(const run_options *options, bool task_required, ridge_error *err)
+{
+    char known[256] = "";
+    bool found = false;
+    for (size_t i = 0; task_name(i); i++) {
+        ridge_list_append(known, sizeof known, task_name(i));
+        found = found || (options->task && strcasecmp(options->task, task_name(i)) == 0);
+    }
+    if (options->task && !found)
+        return ridge_fail(err, RIDGE_INVALID, "unknown task '%s'; the tasks are %s", options->task, known);
+    if (!options->task && task_required)
+        return ridge_fail(err, RIDGE_INVALID, "no --task given; the tasks are %s", known);
+    bool describes_task = options->data || options->limit || options->reference || options->text_column ||
+                          options->label_column || options->no_header || options->encoding;
+    if (!options->task && describes_task)
+        return ridge_fail(err, RIDGE_INVALID,
+                          "--data, --limit, --reference and the like need a --task; the tasks are %s", known);
+    size_t length;
+    ridge_recipe recipe;
+    return options->reference ? parse_reference(&length, &recipe, options->reference, err) : RIDGE_OK;
+}
+
+static ridge_status check_real_weights(const model_subject *subject, ridge_error *err)
+{
+    if (ridge_source_info(subject->source)->random_weights)
+        return ridge_fail(err, RIDGE_INVALID,
+                          "%s has random weights, which give no quality figure for --task", subject->name);
+    return RIDGE_OK;
+}
+
+/* The reference runs under the first --isa. No variant is forced on it, which could hide the harm done. */
+static ridge_status choose_reference(run_plan *plan, ridge_error *err)
+{
+    const model_subject *first = &plan->subjects[0];
+    const char *text = plan->job->options->reference ? plan->job->options->reference : "";
+    model_subject wanted = *first;
+    wanted.config.kernels = (kernel_set){0};
+    size_t length;
+    RIDGE_TRY(parse_reference(&length, &wanted.recipe, text, err));
+    plan->reference_name = strndup(text, length);
+    if (!plan->reference_name)
+        return ridge_out_of_memory(err);
+    if (length && strcmp(plan->reference_name, first->name) != 0) {
+        RIDGE_TRY(subject_open_source(&plan->reference_source, plan->reference_name, plan->job, err));
+        wanted.name = plan->reference_name;
+        wanted.source = plan->reference_source;
+    }
+
+    for (model_subject *subject = plan->subjects; subject < plan->subjects + plan->n_subjects; subject++) {
+        if (subject->source == wanted.source && strcmp(subject->recipe.name, wanted.recipe.name) == 0 &&
+            engine_config_equal(&subject->config, &wanted.config)) {
+            plan->reference = subject;
+            return RIDGE_OK;
+        }
+    }
+    plan->reference = &plan->subjects[plan->n_subjects++];
+    *plan->reference = wanted;
+    return check_real_weights(plan->reference, err);
+}
+
+static void record_task(run_result *result, const task_info *info)
+{
+    json_t *record = json_object();
+    json_object_set_new(result->root, "task", record);
+    result_set_text(record, "name", info->name);
+    result_set_text(record, "data", info->data);
+    result_set_text(record, "data_sha256", info->sha256);
+    result_set_text(record, "credit", info->credit);
+    result_set_text(record, "unit", info->unit);
+    result_set_count(record, "used", info->used);
+    result_set_count(record, "available", info->available);
+    for (size_t i = 0; i < info->n_notes; i++)
+        result_warn(result, "%s", info->notes[i]);
+}
+
+ridge_status quality_open(run_plan *plan, ridge_error *err)
+{
+    RIDGE_TRY(check_real_weights(&plan->subjects[0], err));
+    RIDGE_TRY(choose_reference(plan, err));
+    const run_options *options = plan->job->options;
+    task_options wanted = {.name = options->task,
+                           .model = {options->model, ridge_source_info(plan->source)},
+                           .data = options->data,
+                           .data_dir = options->data_dir,
+                           .limit = options->limit,
+                           .text_column = options->text_column,
+                           .label_column = options->label_column,
+                           .no_header = options->no_header,
+                           .encoding = options->encoding,
+                           .seed = options->seed,
+                           .progress = plan->job->progress};
+    if (plan->reference_source)
+        wanted.reference = (task_subject){plan->reference_name, ridge_source_info(plan->reference_source)};
+    RIDGE_TRY(task_open(&plan->task, &wanted, err));
+    record_task(plan->job->result, task_get_info(plan->task));
+    return RIDGE_OK;
+}
+
+void quality_add_rows(run_result *result, json_t *about, const quality_task *task, const task_scores *scores)
+{
+    for (const task_metric *metric = scores->metrics; metric < scores->metrics + scores->n_metrics;
+         metric++) {
+        estimate score = {metric->score.value, metric->score.low, metric->score.high};
+        json_t *row = result_add_estimate(result, about, metric->name, metric->unit, score);
+        result_set_text(row, "task", task_get_info(task)->name);
+        result_set_count(row, "n", metric->n);
+        if (metric->has_delta) {
+            result_set_number(row, "delta", metric->delta.value);
+            result_set_number(row, "delta_low", metric->delta.low);
+            result_set_number(row, "delta_high", metric->delta.high);
+        }
+    }
+}

@@ -1,0 +1,15 @@
+/* Joins a plan to its task: the reference, the data, and the rows of scores. */
+#ifndef RIDGE_MEASURE_QUALITY_H
+#define RIDGE_MEASURE_QUALITY_H
+
+#include "harness/measure/plan.h"
+
+/* Refuses what the options alone show to be wrong, so that no model is downloaded for nothing. */
+ridge_status quality_check_options(const run_options *options, bool task_required, ridge_error *err);
+
+/* Sets the plan's reference and task, and describes the task in the result. */
+ridge_status quality_open(run_plan *plan, ridge_error *err);
+
+void quality_add_rows(run_result *result, json_t *about, const quality_task *task, const task_scores *scores);
+
+#endif

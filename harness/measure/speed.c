@@ -1,0 +1,100 @@
+#include "harness/measure/speed.h"
+
+#include "kernels/core/common.h"
+
+#include <ridge/clock.h>
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A phase that is quicker is run again until it has taken this long. */
+#define LEAST_SAMPLE_SECONDS 0.1
+#define WARM_UP_STEPS 4
+
+ridge_status speed_open(speed_trial *trial, const work_shape *shape, size_t repetitions, uint64_t seed,
+                        ridge_error *err)
+{
+    trial->samples = calloc(repetitions, sizeof *trial->samples);
+    if (!trial->samples)
+        return ridge_out_of_memory(err);
+    workload *work = &trial->work;
+    engine_enter(trial->engine);
+    RIDGE_TRY(workload_open(work, trial->engine->ctx, trial->model, shape, seed, err));
+    RIDGE_TRY(workload_fill(work, err));
+    RIDGE_TRY(workload_run(work, PHASE_PREFILL, shape->tokens[PHASE_PREFILL], err));
+    return workload_run(work, PHASE_DECODE, ridge_min(shape->tokens[PHASE_DECODE], WARM_UP_STEPS), err);
+}
+
+void speed_close(speed_trial *trial)
+{
+    ridge_reader_free(trial->reader);
+    workload_close(&trial->work);
+    free(trial->samples);
+    *trial = (speed_trial){0};
+}
+
+/* Leaves *seconds alone if the phase is skipped. */
+static ridge_status time_phase(double *seconds, workload *work, work_phase phase, ridge_error *err)
+{
+    size_t tokens = work->shape.tokens[phase];
+    double began = ridge_now();
+    double elapsed = 0;
+    for (size_t runs = 1; tokens && elapsed < LEAST_SAMPLE_SECONDS; runs++) {
+        RIDGE_TRY(workload_run(work, phase, tokens, err));
+        elapsed = ridge_now() - began;
+        *seconds = elapsed / (double)runs;
+    }
+    return RIDGE_OK;
+}
+
+/* A roof is sampled for as long as the phase that it follows, so that both meet as much noise. Past half a
+ * second, a quarter as long will do. */
+static double roof_seconds(double phase_seconds)
+{
+    return fmax(fmax(LEAST_SAMPLE_SECONDS, fmin(phase_seconds, 0.5)), phase_seconds / 4);
+}
+
+static void sample_peaks(speed_sample *sample, const speed_trial *trial)
+{
+    bool used[RIDGE_ARITH_END];
+    double n_used = 0;
+    for (ridge_arith arith = 0; arith < RIDGE_ARITH_END; arith++) {
+        used[arith] = trial->cost[PHASE_PREFILL].flops[arith] || trial->cost[PHASE_DECODE].flops[arith];
+        n_used += used[arith];
+    }
+    double seconds = roof_seconds(sample->seconds[PHASE_PREFILL]);
+    for (ridge_arith arith = 0; arith < RIDGE_ARITH_END; arith++)
+        sample->peak_gops[arith] =
+            used[arith] ? ridge_peak_sample(trial->peak, arith, seconds / n_used) : NAN;
+}
+
+/* Reads the model's own weights, and as much of the cache as the mean decode step does. The cache must have
+ * been written by now, so this follows the first repetition. */
+static ridge_status open_reader(speed_trial *trial, ridge_error *err)
+{
+    const ridge_model_stats *stats = ridge_model_get_stats(trial->model);
+    const work_shape *shape = &trial->work.shape;
+    size_t steps = shape->tokens[PHASE_DECODE];
+    ridge_span spans[] = {stats->streamed, {0}};
+    if (steps) {
+        size_t cached = shape->batch * (shape->depth + (steps + 1) / 2);
+        spans[1] = ridge_session_cache(trial->work.session);
+        spans[1].bytes = ridge_min(spans[1].bytes, cached * stats->kv_bytes_per_token);
+    }
+    return ridge_reader_create(&trial->reader, trial->engine->ctx, spans, RIDGE_COUNT(spans), err);
+}
+
+ridge_status speed_repeat(speed_trial *trial, ridge_error *err)
+{
+    if (!trial->work.session)
+        return RIDGE_OK;
+    speed_sample *sample = &trial->samples[trial->n_samples++];
+    engine_enter(trial->engine);
+    RIDGE_TRY(time_phase(&sample->seconds[PHASE_PREFILL], &trial->work, PHASE_PREFILL, err));
+    sample_peaks(sample, trial);
+    RIDGE_TRY(time_phase(&sample->seconds[PHASE_DECODE], &trial->work, PHASE_DECODE, err));
+    if (!trial->reader)
+        RIDGE_TRY(open_reader(trial, err));
+    sample->read_gb_s = ridge_reader_sample(trial->reader, roof_seconds(sample->seconds[PHASE_DECODE]));
+    return RIDGE_OK;
+}

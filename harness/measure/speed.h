@@ -1,0 +1,42 @@
+/* Times one workload, in turns with the two roofs that judge it: peak arithmetic and the read ceiling. */
+#ifndef RIDGE_MEASURE_SPEED_H
+#define RIDGE_MEASURE_SPEED_H
+
+#include "harness/measure/subject.h"
+
+#include <ridge/bandwidth.h>
+#include <ridge/peak.h>
+
+/* One repetition. */
+typedef struct {
+    double seconds[PHASE_END]; /* of one run of the phase */
+    double peak_gops[RIDGE_ARITH_END];
+    double read_gb_s;
+} speed_sample;
+
+/* The caller sets the first group of fields, which are borrowed, and zeroes the rest. */
+typedef struct {
+    run_engine *engine;
+    ridge_peak *peak;
+    const ridge_model *model;
+    const ridge_cost *cost; /* [PHASE_END] */
+
+    workload work;
+    ridge_reader *reader;
+    speed_sample *samples;
+    size_t n_samples;
+} speed_trial;
+
+/* Makes the session, fills its cache and warms it up. Close the trial even if this fails. */
+ridge_status speed_open(speed_trial *trial, const work_shape *shape, size_t repetitions, uint64_t seed,
+                        ridge_error *err);
+void speed_close(speed_trial *trial);
+
+/* Adds one sample. Call it at most repetitions times. */
+ridge_status speed_repeat(speed_trial *trial, ridge_error *err);
+
+/* Adds the rows of both phases and both roofs. Each figure is the mean over the repetitions of what that
+ * repetition alone gives. Only the trial's shape, cost and samples are needed. */
+ridge_status speed_add_rows(run_result *result, json_t *about, const speed_trial *trial, ridge_error *err);
+
+#endif

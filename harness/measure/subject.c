@@ -1,0 +1,136 @@
+#include "harness/measure/subject.h"
+
+#include "harness/report/operations.h"
+#include "kernels/core/common.h"
+
+#include <ridge/clock.h>
+
+#include <string.h>
+
+ridge_status subject_open_source(ridge_source **out, const char *name, const run_job *job, ridge_error *err)
+{
+    ridge_source_options options = {
+        .version = RIDGE_API_VERSION, .seed = job->options->seed, .progress = job->progress};
+    return ridge_source_open(out, name, &options, err);
+}
+
+static double session_bytes(const ridge_model *model, const work_shape *shape)
+{
+    const ridge_model_info *info = ridge_model_get_info(model);
+    size_t context = work_shape_context(shape);
+    size_t pass = info->kind == RIDGE_MODEL_DECODER ? 512 : ridge_max(context, 512);
+    size_t rows = info->kind == RIDGE_MODEL_DECODER ? shape->batch : shape->batch * context;
+    double floats = (double)pass * (double)(8 * info->width + 2 * info->ffn_width) +
+                    (double)rows * (double)info->output_width;
+    return (double)ridge_model_get_stats(model)->kv_bytes_per_token * (double)(context * shape->batch) +
+           floats * sizeof(float);
+}
+
+static ridge_status list_operations(work_survey *out, json_t *operations, ridge_ctx *ctx,
+                                    const ridge_model *model, const work_shape *shape, ridge_error *err)
+{
+    workload work;
+    ridge_status status = workload_open(&work, ctx, model, shape, 0, err);
+    for (work_phase phase = 0; phase < PHASE_END && status == RIDGE_OK; phase++) {
+        ridge_tally tally = {0};
+        ridge_observer observer = ridge_tally_observer(&tally);
+        ridge_ctx_observe(ctx, &observer);
+        status = workload_run(&work, phase, shape->tokens[phase], err);
+        ridge_ctx_observe(ctx, NULL);
+        if (status == RIDGE_OK && tally.out_of_memory)
+            status = ridge_out_of_memory(err);
+        out->cost[phase] = tally.total;
+        operations_append(operations, work_phase_name(phase), &tally);
+        ridge_tally_release(&tally);
+    }
+    workload_close(&work);
+    return status;
+}
+
+static ridge_status survey_model(work_survey *out, json_t *record, model_subject *subject, ridge_ctx *ctx,
+                                 const ridge_model *model, const work_shape *shape, run_result *result,
+                                 ridge_error *err)
+{
+    const ridge_model_stats *stats = ridge_model_get_stats(model);
+    subject->parameters = stats->parameters;
+    subject->weight_bytes = stats->weight_bytes;
+    out->session_bytes = session_bytes(model, shape);
+
+    json_t *notes = json_array();
+    for (size_t i = 0; i < stats->n_notes; i++) {
+        json_array_append_new(notes, result_text(stats->notes[i]));
+        result_warn(result, "%s: %s", subject->recipe.name, stats->notes[i]);
+    }
+    json_t *operations = json_array();
+    result_set_count(record, "parameters", stats->parameters);
+    result_set_text(record, "kv_format", stats->kv_bytes_per_token ? stats->kv_format->name : NULL);
+    json_object_set_new(record, "notes", notes);
+    json_object_set_new(record, "operations", operations);
+    RIDGE_TRY(list_operations(out, operations, ctx, model, shape, err));
+    json_object_set_new(
+        record, "not_forced",
+        operations_not_forced(result, operations, &subject->config.kernels, subject->recipe.name));
+    return RIDGE_OK;
+}
+
+ridge_status subject_survey(work_survey *out, json_t *record, model_subject *subject, const work_shape *shape,
+                            run_result *result, ridge_error *err)
+{
+    ridge_ctx *ctx;
+    RIDGE_TRY(engine_dry_context(&ctx, &subject->config, err));
+    ridge_model *model = NULL;
+    record = record ? json_incref(record) : json_object();
+    ridge_status status = ridge_model_load(&model, ctx, subject->source, &subject->recipe, NULL, err);
+    if (status == RIDGE_OK)
+        status = survey_model(out, record, subject, ctx, model, shape, result, err);
+    json_decref(record);
+    ridge_model_free(model);
+    ridge_ctx_free(ctx);
+    return status;
+}
+
+ridge_status subject_check_memory(const model_subject *subject, double needed, double available,
+                                  ridge_error *err)
+{
+    if (needed > available)
+        return ridge_fail(err, RIDGE_NO_MEMORY,
+                          "%s at %s needs %.2f GB of memory, %.2f GB of it for its weights, and %.2f GB is "
+                          "available",
+                          subject->name, subject->recipe.name, needed / 1e9,
+                          (double)subject->weight_bytes / 1e9, available / 1e9);
+    return RIDGE_OK;
+}
+
+ridge_status subject_load(model_subject *subject, ridge_ctx *ctx, const ridge_progress *progress,
+                          ridge_error *err)
+{
+    if (subject->model)
+        return RIDGE_OK;
+    double began = ridge_now();
+    RIDGE_TRY(ridge_model_load(&subject->model, ctx, subject->source, &subject->recipe, progress, err));
+    subject->load_s = ridge_now() - began;
+    return RIDGE_OK;
+}
+
+void subject_unload(model_subject *subject)
+{
+    ridge_model_free(subject->model);
+    subject->model = NULL;
+}
+
+json_t *subject_describe(const model_subject *subject, size_t threads)
+{
+    const kernel_set *kernels = &subject->config.kernels;
+    char joined[1024] = "";
+    for (size_t i = 0; i < kernels->count; i++)
+        snprintf(joined + strlen(joined), sizeof joined - strlen(joined), "%s%s", i ? "+" : "",
+                 kernels->names[i]);
+
+    json_t *about = json_object();
+    result_set_text(about, "model", subject->name);
+    result_set_text(about, "quant", subject->recipe.name);
+    result_set_text(about, "isa", ridge_isa_name(engine_isa(&subject->config)));
+    result_set_text(about, "kernel", kernels->count ? joined : NULL);
+    result_set_count(about, "threads", threads);
+    return about;
+}

@@ -1,0 +1,46 @@
+/* A model in one recipe, for one choice of variants: surveyed by a dry run, and then loaded. */
+#ifndef RIDGE_MEASURE_SUBJECT_H
+#define RIDGE_MEASURE_SUBJECT_H
+
+#include "harness/measure/engine.h"
+#include "harness/measure/job.h"
+#include "harness/measure/workload.h"
+
+#include <ridge/cost.h>
+
+typedef struct {
+    const char *name;
+    const ridge_source *source;
+    ridge_recipe recipe;
+    engine_config config; /* of the engine that loads it; one that differs only in threads may run it */
+    uint64_t parameters, weight_bytes; /* set by a survey */
+    ridge_model *model;                /* NULL unless loaded */
+    double load_s;
+} model_subject;
+
+typedef struct {
+    ridge_cost cost[PHASE_END]; /* of a whole phase, for all sequences */
+    double session_bytes;       /* the KV cache, and an estimate of the activations */
+} work_survey;
+
+/* Opens a model by name, with the job's seed and progress. */
+ridge_status subject_open_source(ridge_source **out, const char *name, const run_job *job, ridge_error *err);
+
+/* Runs the shape with no weights. It warns of the model's notes, and of operations that a forced variant
+ * cannot take. Unless record is NULL, these and each operation's variant are set in it. */
+ridge_status subject_survey(work_survey *out, json_t *record, model_subject *subject, const work_shape *shape,
+                            run_result *result, ridge_error *err);
+
+/* Refuses a subject that needs more memory than there is. */
+ridge_status subject_check_memory(const model_subject *subject, double needed, double available,
+                                  ridge_error *err);
+
+/* Does nothing if it is loaded already. */
+ridge_status subject_load(model_subject *subject, ridge_ctx *ctx, const ridge_progress *progress,
+                          ridge_error *err);
+void subject_unload(model_subject *subject);
+
+/* A new object with the fields that name it in a row: model, quant, isa, kernel and threads. */
+json_t *subject_describe(const model_subject *subject, size_t threads);
+
+#endif

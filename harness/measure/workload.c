@@ -1,0 +1,83 @@
+#include "harness/measure/workload.h"
+
+#include "kernels/core/common.h"
+#include "kernels/core/random.h"
+
+#include <stdlib.h>
+
+const char *work_phase_name(work_phase phase)
+{
+    return phase == PHASE_PREFILL ? "prefill" : "decode";
+}
+
+size_t work_shape_context(const work_shape *shape)
+{
+    return shape->depth + ridge_max(shape->tokens[PHASE_PREFILL], shape->tokens[PHASE_DECODE]);
+}
+
+/* A decoder makes logits for its last token only. An encoder makes all that it has to give. */
+static size_t output_rows(const ridge_model_info *info, size_t tokens)
+{
+    return info->kind == RIDGE_MODEL_ENCODER || info->kind == RIDGE_MODEL_TAGGER ? tokens : 1;
+}
+
+ridge_status workload_open(workload *out, ridge_ctx *ctx, const ridge_model *model, const work_shape *shape,
+                           uint64_t seed, ridge_error *err)
+{
+    const ridge_model_info *info = ridge_model_get_info(model);
+    *out = (workload){.shape = *shape, .info = info};
+    size_t context = work_shape_context(shape);
+    if (context == shape->depth)
+        return RIDGE_OK;
+
+    /* The sequences differ by starting one token apart. */
+    size_t n_tokens = context + shape->batch;
+    out->tokens = calloc(n_tokens, sizeof *out->tokens);
+    out->sequences = calloc(shape->batch, sizeof *out->sequences);
+    out->outputs = calloc(shape->batch * output_rows(info, context), info->output_width * sizeof(float));
+    if (!out->tokens || !out->sequences || !out->outputs)
+        return ridge_out_of_memory(err);
+    ridge_random random = {seed};
+    for (size_t i = 0; i < n_tokens; i++)
+        out->tokens[i] = (int32_t)ridge_random_below(&random, (uint32_t)info->vocab);
+
+    ridge_session_options options = {.version = RIDGE_API_VERSION,
+                                     .context = context,
+                                     .slots = info->kind == RIDGE_MODEL_DECODER ? shape->batch : 0};
+    return ridge_session_create(&out->session, ctx, model, &options, err);
+}
+
+void workload_close(workload *work)
+{
+    ridge_session_free(work->session);
+    free(work->tokens);
+    free(work->sequences);
+    free(work->outputs);
+    *work = (workload){0};
+}
+
+static ridge_status step(workload *work, size_t position, size_t count, size_t n_outputs, ridge_error *err)
+{
+    for (size_t i = 0; i < work->shape.batch; i++)
+        work->sequences[i] = (ridge_sequence){.tokens = work->tokens + i + position,
+                                              .n_tokens = count,
+                                              .slot = work->info->kind == RIDGE_MODEL_DECODER ? i : 0,
+                                              .position = position,
+                                              .n_outputs = n_outputs};
+    ridge_batch batch = {.sequences = work->sequences, .n_sequences = work->shape.batch};
+    return ridge_forward(work->session, work->outputs, &batch, err);
+}
+
+ridge_status workload_fill(workload *work, ridge_error *err)
+{
+    return work->session && work->shape.depth ? step(work, 0, work->shape.depth, 0, err) : RIDGE_OK;
+}
+
+ridge_status workload_run(workload *work, work_phase phase, size_t count, ridge_error *err)
+{
+    if (phase == PHASE_PREFILL && count)
+        return step(work, work->shape.depth, count, output_rows(work->info, count), err);
+    for (size_t i = 0; i < count; i++)
+        RIDGE_TRY(step(work, work->shape.depth + i, 1, 1, err));
+    return RIDGE_OK;
+}

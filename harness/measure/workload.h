@@ -1,0 +1,45 @@
+/* The work that is timed, as llama-bench does it: random tokens, no tokenizing and no sampling. */
+#ifndef RIDGE_MEASURE_WORKLOAD_H
+#define RIDGE_MEASURE_WORKLOAD_H
+
+#include <ridge/session.h>
+
+typedef enum {
+    PHASE_PREFILL, /* also an encoder's forward pass */
+    PHASE_DECODE,
+    PHASE_END,
+} work_phase;
+
+/* "prefill" or "decode". */
+const char *work_phase_name(work_phase phase);
+
+/* Each of batch sequences has depth tokens cached, and both phases start from there. */
+typedef struct {
+    size_t tokens[PHASE_END]; /* a sequence; 0 skips the phase */
+    size_t depth, batch;
+} work_shape;
+
+/* The most tokens that a sequence comes to hold. */
+size_t work_shape_context(const work_shape *shape);
+
+typedef struct {
+    work_shape shape;
+    const ridge_model_info *info;
+    ridge_session *session; /* NULL if both phases are skipped */
+    int32_t *tokens;
+    ridge_sequence *sequences;
+    float *outputs;
+} workload;
+
+/* Close it even if this fails. The context may be a dry run's. */
+ridge_status workload_open(workload *out, ridge_ctx *ctx, const ridge_model *model, const work_shape *shape,
+                           uint64_t seed, ridge_error *err);
+void workload_close(workload *work);
+
+/* Fills the cache to its depth. A dry run needs none. */
+ridge_status workload_fill(workload *work, ridge_error *err);
+
+/* Runs the first count tokens of a phase: all at once for prefill, a step each for decode. */
+ridge_status workload_run(workload *work, work_phase phase, size_t count, ridge_error *err);
+
+#endif

@@ -1,0 +1,214 @@
+#include "harness/report/summary.h"
+
+#include "harness/report/table.h"
+#include "kernels/core/common.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef enum {
+    SHOW_MEGABYTES,
+    SHOW_FIGURE,
+    SHOW_RATE, /* with the half-width of its interval */
+    SHOW_SHARE,
+    SHOW_SCORE,
+    SHOW_INTERVAL,
+    SHOW_DELTA,
+    SHOW_DELTA_INTERVAL,
+} cell_form;
+
+/* A column appears if any case has its metric. */
+static const struct {
+    const char *group, *heading, *metric;
+    cell_form form;
+} columns[] = {
+    {"Size, MB", "weights", "weight_bytes", SHOW_MEGABYTES},
+    {"Size, MB", "RSS", "peak_rss_bytes", SHOW_MEGABYTES},
+    {"Prefill", "tok/s", "prefill_tok_s", SHOW_RATE},
+    {"Prefill", "GFLOP/s", "prefill_gflops", SHOW_FIGURE},
+    {"Prefill", "of peak", "prefill_of_peak", SHOW_SHARE},
+    {"Decode", "tok/s", "decode_tok_s", SHOW_RATE},
+    {"Decode", "GB/s", "decode_gb_s", SHOW_FIGURE},
+    {"Decode", "of ceiling", "decode_of_ceiling", SHOW_SHARE},
+    {"Perplexity", "value", "perplexity", SHOW_SCORE},
+    {"Perplexity", "delta", "perplexity", SHOW_DELTA},
+    {"Perplexity", "95% interval", "perplexity", SHOW_DELTA_INTERVAL},
+    {NULL, "accuracy", "accuracy", SHOW_SCORE},
+    {"Macro F1", "value", "f1_macro", SHOW_SCORE},
+    {"Macro F1", "delta", "f1_macro", SHOW_DELTA},
+    {"Macro F1", "95% interval", "f1_macro", SHOW_DELTA_INTERVAL},
+    {NULL, "flipped", "flipped", SHOW_SCORE},
+};
+
+static int score_decimals(const json_t *row)
+{
+    if (strcmp(result_get_text(row, "unit"), "items") == 0)
+        return 0;
+    if (strcmp(result_get_text(row, "unit"), "nats") == 0)
+        return 6;
+    return strcmp(result_get_text(row, "metric"), "perplexity") == 0 ? 3 : 4;
+}
+
+static void add_score(text_table *table, const json_t *row, const char *key, bool with_sign)
+{
+    double value = result_get_number(row, key);
+    if (isnan(value))
+        table_cell(table, "-");
+    else
+        table_cell(table, with_sign ? "%+.*f" : "%.*f", score_decimals(row), value);
+}
+
+static void add_interval(text_table *table, const json_t *row, bool of_delta)
+{
+    double low = result_get_number(row, of_delta ? "delta_low" : "low");
+    double high = result_get_number(row, of_delta ? "delta_high" : "high");
+    int decimals = score_decimals(row);
+    if (isnan(low) || isnan(high))
+        table_cell(table, "-");
+    else
+        table_cell(table, of_delta ? "[%+.*f, %+.*f]" : "[%.*f, %.*f]", decimals, low, decimals, high);
+}
+
+static void add_cell(text_table *table, const json_t *row, cell_form form)
+{
+    double value = result_get_number(row, "value");
+    double margin = 100 * (result_get_number(row, "high") - value) / value;
+    if (isnan(value))
+        table_cell(table, "-");
+    else if (form == SHOW_MEGABYTES)
+        table_cell(table, "%s", summary_figure(value / 1e6).text);
+    else if (form == SHOW_RATE && !isnan(margin))
+        table_cell(table, "%s %s±%.0f%%", summary_figure(value).text, ceil(margin) < 10 ? " " : "",
+                   ceil(margin));
+    else if (form == SHOW_RATE || form == SHOW_FIGURE)
+        table_cell(table, "%s", summary_figure(value).text);
+    else if (form == SHOW_SHARE)
+        table_cell(table, "%s%.0f%%", value > 1 ? "(!) " : "", 100 * value);
+    else if (form == SHOW_SCORE || form == SHOW_DELTA)
+        add_score(table, row, form == SHOW_DELTA ? "delta" : "value", form == SHOW_DELTA);
+    else
+        add_interval(table, row, form == SHOW_DELTA_INTERVAL);
+    if (form == SHOW_SHARE && value > 1)
+        table_style(table, STYLE_WARNING);
+}
+
+/* The model, the CPU, and the settings that all rows share. */
+static void print_title(FILE *stream, const run_result *result)
+{
+    const json_t *first = json_array_get(json_object_get(result->root, "cases"), 0);
+    terminal_clear_progress();
+    terminal_write(stream, STYLE_HEADING, result_get_text(first, "model"));
+    fprintf(stream, "%s on ",
+            json_is_true(json_object_get(first, "random_weights")) ? " (random weights)" : "");
+    terminal_write(stream, STYLE_PLAIN, result_get_text(result->machine, "cpu"));
+    const char *before = "\n";
+    for (const summary_setting *setting = summary_settings; setting->key; setting++) {
+        summary_text value = summary_field(result, 0, setting->key);
+        if (*value.text && !summary_varies(result, setting->key)) {
+            fprintf(stream, "%s%s %s", before, setting->option, value.text);
+            before = " ";
+        }
+    }
+    fputs("\n\n", stream);
+}
+
+/* The columns that name a case. With an index they are filled in; without, their headings are added. */
+static void add_names(text_table *table, const run_result *result, const size_t *index)
+{
+    if (index)
+        table_cell(table, "%s", summary_field(result, *index, "quant").text);
+    else
+        table_column(table, NULL, "recipe", ALIGN_LEFT);
+    for (const summary_setting *setting = summary_settings; setting->key; setting++) {
+        if (!summary_varies(result, setting->key))
+            continue;
+        if (index)
+            table_cell(table, "%s", summary_field(result, *index, setting->key).text);
+        else
+            table_column(table, NULL, setting->option, ALIGN_RIGHT);
+    }
+}
+
+static void print_task(FILE *stream, const run_result *result)
+{
+    const json_t *task = json_object_get(result->root, "task");
+    const json_t *reference = json_object_get(result->root, "reference");
+    if (!task)
+        return;
+    fprintf(stream, "Quality is on %s, %.0f of %.0f %s. Deltas are paired, against ",
+            result_get_text(task, "name"), result_get_number(task, "used"),
+            result_get_number(task, "available"), result_get_text(task, "unit"));
+    const json_t *first = json_array_get(json_object_get(result->root, "cases"), 0);
+    if (!json_equal(json_object_get(reference, "model"), json_object_get(first, "model"))) {
+        terminal_write(stream, STYLE_PLAIN, result_get_text(reference, "model"));
+        fputs(" at ", stream);
+    }
+    fputs(result_get_text(reference, "quant"), stream);
+
+    /* A reference that has no row in the table gives its scores here. */
+    bool any = false;
+    for (size_t i = 0; i < json_array_size(result->rows); i++) {
+        const json_t *row = json_array_get(result->rows, i);
+        if (json_object_get(row, "case"))
+            continue;
+        fprintf(stream, "%s%s %.*f", any ? ", " : " (", result_get_text(row, "metric"), score_decimals(row),
+                result_get_number(row, "value"));
+        any = true;
+    }
+    fputs(any ? ").\n" : ".\n", stream);
+}
+
+void summary_print_bench(FILE *stream, const run_result *result)
+{
+    text_table table = {0};
+    bool shown[RIDGE_COUNT(columns)] = {false};
+    add_names(&table, result, NULL);
+    for (size_t c = 0; c < RIDGE_COUNT(columns); c++) {
+        for (size_t i = 0; i < summary_cases(result) && !shown[c]; i++)
+            shown[c] = summary_row(result, i, columns[c].metric) != NULL;
+        if (shown[c])
+            table_column(&table, columns[c].group, columns[c].heading, ALIGN_RIGHT);
+    }
+    for (size_t i = 0; i < summary_cases(result); i++) {
+        add_names(&table, result, &i);
+        for (size_t c = 0; c < RIDGE_COUNT(columns); c++)
+            if (shown[c])
+                add_cell(&table, summary_row(result, i, columns[c].metric), columns[c].form);
+    }
+    print_title(stream, result);
+    table_print(stream, &table);
+    fputc('\n', stream);
+    summary_print_bounds(stream, result);
+    print_task(stream, result);
+}
+
+void summary_print_eval(FILE *stream, const run_result *result)
+{
+    static const struct {
+        const char *heading;
+        cell_form form;
+    } scores[] = {{"value", SHOW_SCORE},
+                  {"95% interval", SHOW_INTERVAL},
+                  {"delta", SHOW_DELTA},
+                  {"95% interval", SHOW_DELTA_INTERVAL}};
+    text_table table = {0};
+    add_names(&table, result, NULL);
+    table_column(&table, NULL, "metric", ALIGN_LEFT);
+    for (size_t c = 0; c < RIDGE_COUNT(scores); c++)
+        table_column(&table, NULL, scores[c].heading, ALIGN_RIGHT);
+
+    for (size_t i = 0; i < json_array_size(result->rows); i++) {
+        const json_t *row = json_array_get(result->rows, i);
+        if (!json_object_get(row, "task") || !json_object_get(row, "case"))
+            continue;
+        size_t index = (size_t)result_get_number(row, "case");
+        add_names(&table, result, &index);
+        table_cell(&table, "%s", result_get_text(row, "metric"));
+        for (size_t c = 0; c < RIDGE_COUNT(scores); c++)
+            add_cell(&table, row, scores[c].form);
+    }
+    print_title(stream, result);
+    table_print(stream, &table);
+    fputc('\n', stream);
+    print_task(stream, result);
+}

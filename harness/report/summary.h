@@ -1,0 +1,49 @@
+/* The tables of `bench` and `eval`. They are made from the result alone, so the two cannot disagree. */
+#ifndef RIDGE_REPORT_SUMMARY_H
+#define RIDGE_REPORT_SUMMARY_H
+
+#include "harness/report/result.h"
+
+#include <stdbool.h>
+
+/* A row for each case: size, speed and any quality. Then what bounds each phase. */
+void summary_print_bench(FILE *stream, const run_result *result);
+
+/* A row for each case and quality metric. */
+void summary_print_eval(FILE *stream, const run_result *result);
+
+/* A sentence for each phase, or several where cases differ in what bounds them. */
+void summary_print_bounds(FILE *stream, const run_result *result);
+
+/* Looking things up in a result that has "cases". */
+
+#define SUMMARY_NO_CASE SIZE_MAX /* the reference, when it is not among the cases */
+
+size_t summary_cases(const run_result *result);
+
+/* NULL if the case has no such row. */
+const json_t *summary_row(const run_result *result, size_t index, const char *metric);
+
+/* The fields that may tell the cases apart, besides the recipe. The list ends with a NULL key. */
+typedef struct {
+    const char *key;
+    const char *option; /* that sets it */
+} summary_setting;
+extern const summary_setting summary_settings[];
+
+bool summary_varies(const run_result *result, const char *key);
+
+typedef struct {
+    char text[256];
+} summary_text;
+
+/* A field of a case, as text. */
+summary_text summary_field(const run_result *result, size_t index, const char *key);
+
+/* The recipe, and the settings that vary: "q4_0 -t 2". */
+summary_text summary_label(const run_result *result, size_t index);
+
+/* At least three significant digits, and no exponent. "-" for NaN. */
+summary_text summary_figure(double value);
+
+#endif

@@ -1,0 +1,1 @@
+target_sources(ridge_models PRIVATE answers.c)

@@ -1,0 +1,86 @@
+#include "models/encode/answers.h"
+
+#include <math.h>
+#include <string.h>
+
+size_t ridge_argmax(const float *values, size_t count)
+{
+    size_t best = 0;
+    for (size_t i = 1; i < count; i++)
+        if (values[i] > values[best])
+            best = i;
+    return best;
+}
+
+void ridge_label_scores(float *row, const ridge_model_info *info)
+{
+    size_t count = info->output_width;
+    if (info->regression)
+        return;
+    if (info->multi_label || count == 1) {
+        for (size_t i = 0; i < count; i++)
+            row[i] = 1 / (1 + expf(-row[i]));
+        return;
+    }
+    float most = row[ridge_argmax(row, count)];
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        row[i] = expf(row[i] - most);
+        sum += row[i];
+    }
+    for (size_t i = 0; i < count; i++)
+        row[i] = (float)(row[i] / sum);
+}
+
+void ridge_mean_pool(float *out, const float *rows, size_t count, size_t width)
+{
+    for (size_t column = 0; column < width; column++) {
+        double sum = 0;
+        for (size_t row = 0; row < count; row++)
+            sum += rows[row * width + column];
+        out[column] = (float)(sum / (double)count);
+    }
+}
+
+typedef struct {
+    const char *type; /* NULL outside any entity */
+    bool opens, closes;
+} tag;
+
+static tag parse_tag(const char *label)
+{
+    if (strcmp(label, "O") == 0)
+        return (tag){0};
+    if (!*label || !strchr("BIELSU", *label) || label[1] != '-')
+        return (tag){.type = label};
+    return (tag){label + 2, strchr("BSU", *label) != NULL, strchr("ELSU", *label) != NULL};
+}
+
+size_t ridge_group_entities(ridge_entity *out, const float *scores, const ridge_tokens *tokens,
+                            const ridge_tokenizer *tokenizer, const ridge_model_info *info)
+{
+    size_t count = 0;
+    float words = 0; /* of the last entity */
+    tag previous = {0};
+    for (size_t i = 0; i < tokens->count; i++) {
+        struct ridge_token_span span = tokens->spans[i];
+        if (span.begin == span.end)
+            continue;
+        if (!ridge_token_continues_word(tokenizer, tokens->ids[i])) {
+            const float *row = scores + i * info->output_width;
+            size_t label = ridge_argmax(row, info->output_width);
+            tag word = parse_tag(info->labels[label]);
+            if (word.type &&
+                (word.opens || previous.closes || !previous.type || strcmp(word.type, previous.type) != 0)) {
+                out[count++] = (ridge_entity){.type = word.type, .begin = span.begin};
+                words = 0;
+            }
+            if (word.type)
+                out[count - 1].score += (row[label] - out[count - 1].score) / ++words;
+            previous = word;
+        }
+        if (previous.type)
+            out[count - 1].end = span.end;
+    }
+    return count;
+}
