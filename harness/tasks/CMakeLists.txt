@@ -6,6 +6,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tasks.def)
 target_sources(ridge_harness PRIVATE
     ${tasks}
     columns.c
+    data_table.c
     dataset.c
     decisions.c
     delimited.c
@@ -14,7 +15,7 @@ target_sources(ridge_harness PRIVATE
     jsonl.c
     labels.c
     notes.c
+    scores.c
     softmax.c
-    table.c
     task.c
     text.c)

@@ -34,7 +34,7 @@ static size_t match_column(data_column *column, const data_table *table, size_t 
         return column->index < table->rows[row].count;
     size_t matches = 0;
     for (size_t i = 0; i < table->rows[row].count; i++) {
-        if (is_named(column, table_cell(table, row, i))) {
+        if (is_named(column, data_table_cell(table, row, i))) {
             column->index = i;
             matches++;
         }
@@ -67,7 +67,7 @@ static ridge_status find_in_header(data_column *column, const data_table *table,
         return RIDGE_OK;
     char names[400] = "";
     for (size_t i = 0; i < table->rows[header].count; i++) {
-        const char *cell = table_cell(table, header, i);
+        const char *cell = data_table_cell(table, header, i);
         char quoted[80];
         snprintf(quoted, sizeof quoted, "'%.*s'", text_excerpt(cell), cell);
         if (matches == 0 || is_named(column, cell))
@@ -104,7 +104,7 @@ static ridge_status find_without_header(data_column *columns, size_t count, size
 static size_t filled_width(const data_table *table, size_t row)
 {
     size_t width = table->rows[row].count;
-    while (width > 0 && !*table_cell(table, row, width - 1))
+    while (width > 0 && !*data_table_cell(table, row, width - 1))
         width--;
     return width;
 }
@@ -138,7 +138,7 @@ static ridge_status check_cells(const data_column *columns, size_t count, const 
                                   columns[j].role, columns[i].role);
     for (size_t row = first_row; row < table->n_rows; row++) {
         for (size_t i = 0; i < count; i++) {
-            const char *cell = table_cell(table, row, columns[i].index);
+            const char *cell = data_table_cell(table, row, columns[i].index);
             if (!cell || !*cell)
                 return ridge_fail(err, RIDGE_INVALID, "%s, line %zu: the %s is %s", table->path,
                                   table->rows[row].line, columns[i].role,

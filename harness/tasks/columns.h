@@ -2,7 +2,7 @@
 #ifndef RIDGE_TASKS_COLUMNS_H
 #define RIDGE_TASKS_COLUMNS_H
 
-#include "harness/tasks/table.h"
+#include "harness/tasks/data_table.h"
 
 typedef struct {
     const char *role;         /* "text" for the column that --text-column chooses */

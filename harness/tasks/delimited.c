@@ -1,7 +1,7 @@
 /* CSV and TSV. Many such files quote nothing, yet have text that starts with a quotation mark, after which a
  * CSV parser swallows rows. So each row is parsed strictly, and one that is not good CSV is a single line
  * whose quotation marks are text. */
-#include "harness/tasks/table.h"
+#include "harness/tasks/data_table.h"
 
 #include "kernels/core/common.h"
 
@@ -27,7 +27,7 @@ static void on_cell(void *chars, size_t length, void *user)
 {
     row_reader *reader = user;
     if (reader->status == RIDGE_OK)
-        reader->status = table_add_cell(reader->table, chars ? chars : "", length, reader->err);
+        reader->status = data_table_add_cell(reader->table, chars ? chars : "", length, reader->err);
 }
 
 static void on_row(int terminator, void *user)
@@ -90,7 +90,7 @@ static size_t read_row(row_reader *reader, const char *start, size_t line)
     size_t first = table->n_cells;
     size_t lines = parse_row(reader, start, '"');
     if (lines == 0 || swallowed_rows(reader, start, lines, table->n_cells - first)) {
-        table_drop_cells(table, first);
+        data_table_drop_cells(table, first);
         parse_row(reader, start, '\0');
         lines = 1;
     }
@@ -101,9 +101,9 @@ static size_t read_row(row_reader *reader, const char *start, size_t line)
     for (size_t i = first; i < table->n_cells; i++)
         empty = empty && !*table->cells[i];
     if (empty)
-        table_drop_cells(table, first);
+        data_table_drop_cells(table, first);
     else if (reader->status == RIDGE_OK)
-        reader->status = table_add_row(table, first, line, reader->err);
+        reader->status = data_table_add_row(table, first, line, reader->err);
     return lines;
 }
 
@@ -140,7 +140,7 @@ static ridge_status find_delimiter(char *out, const data_text *text, ridge_error
         row_reader reader = {.table = &sample, .delimiter = *delimiter, .err = err};
         ridge_status status = read_rows(&reader, text->chars, SAMPLE_ROWS);
         size_t regular = regular_rows(&sample);
-        table_release(&sample);
+        data_table_release(&sample);
         RIDGE_TRY(status);
         if (regular > best) {
             best = regular;
@@ -150,8 +150,8 @@ static ridge_status find_delimiter(char *out, const data_text *text, ridge_error
     return RIDGE_OK;
 }
 
-ridge_status table_read_delimited(data_table *table, task_notes *notes, const data_text *text,
-                                  ridge_error *err)
+ridge_status data_table_read_delimited(data_table *table, task_notes *notes, const data_text *text,
+                                       ridge_error *err)
 {
     row_reader reader = {.table = table, .err = err};
     RIDGE_TRY(find_delimiter(&reader.delimiter, text, err));

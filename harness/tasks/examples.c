@@ -38,7 +38,7 @@ static ridge_status find_rows(labelled_rows *rows, quality_task *task, ridge_err
     size_t number;
     if (!options->no_header && !rows->table.keyed && options->label_column &&
         text_whole_number(&number, options->label_column) &&
-        label_find(&label, options->model.info, table_cell(&rows->table, rows->first - 1, rows->label)))
+        label_find(&label, options->model.info, data_table_cell(&rows->table, rows->first - 1, rows->label)))
         return ridge_fail(err, RIDGE_INVALID,
                           "%s, line %zu: the header holds a label; pass --no-header if this row is data",
                           task->path, rows->table.rows[rows->first - 1].line);
@@ -53,7 +53,7 @@ static ridge_status read_labels(example_set *state, quality_task *task, const la
     labels_describe(known, sizeof known, task->options.model.info);
     bool by_position = false;
     for (size_t i = 0; i < state->count; i++) {
-        const char *cell = table_cell(&rows->table, rows->first + i, rows->label);
+        const char *cell = data_table_cell(&rows->table, rows->first + i, rows->label);
         label_match match = label_find(&state->truth[i], task->options.model.info, cell);
         if (match == LABEL_UNKNOWN)
             return ridge_fail(err, RIDGE_INVALID, "%s, line %zu: unknown label '%.*s'; the model's are %s",
@@ -83,7 +83,7 @@ static ridge_status read_classes(example_set *state, quality_task *task, const l
     label_match match = labels_align(labels, model->info, data.labels, data.output_width);
     for (size_t i = 0; i < state->count && match != LABEL_UNKNOWN; i++) {
         uint32_t class;
-        if (label_find(&class, &data, table_cell(&rows->table, rows->first + i, rows->label)))
+        if (label_find(&class, &data, data_table_cell(&rows->table, rows->first + i, rows->label)))
             state->truth[i] = labels[class];
         else
             match = LABEL_UNKNOWN;
@@ -154,7 +154,7 @@ static ridge_status tokenize_items(model_inputs *inputs, const labelled_rows *ro
     ridge_tokens tokens = {0};
     ridge_status status = RIDGE_OK;
     for (size_t i = 0; i < count && status == RIDGE_OK; i++) {
-        const char *text = table_cell(&rows->table, rows->first + i, rows->text);
+        const char *text = data_table_cell(&rows->table, rows->first + i, rows->text);
         ridge_error cause;
         status = ridge_tokenize(&tokens, tokenizer, text, strlen(text), true, &cause);
         if (status == RIDGE_OK)
@@ -172,7 +172,7 @@ static ridge_status read_items(quality_task *task, labelled_rows *rows, const da
 {
     example_set *state = task->state;
     const task_options *options = &task->options;
-    RIDGE_TRY(table_read(&rows->table, &task->notes, text, err));
+    RIDGE_TRY(data_table_read(&rows->table, &task->notes, text, err));
     RIDGE_TRY(find_rows(rows, task, err));
     state->count = task_take(task, "items", rows->table.n_rows - rows->first);
     state->truth = calloc(state->count, sizeof *state->truth);
@@ -198,7 +198,7 @@ ridge_status examples_prepare(quality_task *task, const data_text *text, ridge_e
         RIDGE_TRY(align_outputs(&state->reference, task, &task->options.reference, err));
     labelled_rows rows = {0};
     ridge_status status = read_items(task, &rows, text, err);
-    table_release(&rows.table);
+    data_table_release(&rows.table);
     return status;
 }
 

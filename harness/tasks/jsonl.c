@@ -1,5 +1,5 @@
 /* JSON Lines as a table, with a column for each key in order of first appearance. */
-#include "harness/tasks/table.h"
+#include "harness/tasks/data_table.h"
 
 #include "kernels/core/common.h"
 
@@ -25,7 +25,7 @@ static ridge_status add_value(data_table *table, const json_t *value, ridge_erro
         snprintf(number, sizeof number, "%.15g", json_number_value(value));
         chars = number;
     }
-    return table_add_cell(table, chars, chars ? strlen(chars) : 0, err);
+    return data_table_add_cell(table, chars, chars ? strlen(chars) : 0, err);
 }
 
 /* keys is an object that serves as an ordered set. */
@@ -49,7 +49,7 @@ static ridge_status add_object(data_table *table, json_t *keys, json_t *object, 
     {
         RIDGE_TRY(add_value(table, json_object_get(object, key), err));
     }
-    return table_add_row(table, first, line, err);
+    return data_table_add_row(table, first, line, err);
 }
 
 static ridge_status read_line(data_table *table, json_t *keys, const char *chars, size_t length, size_t line,
@@ -69,7 +69,7 @@ static ridge_status read_line(data_table *table, json_t *keys, const char *chars
 
 static ridge_status read_lines(data_table *table, json_t *keys, const char *chars, ridge_error *err)
 {
-    RIDGE_TRY(table_add_row(table, 0, 0, err)); /* for the keys, once all are known */
+    RIDGE_TRY(data_table_add_row(table, 0, 0, err)); /* for the keys, once all are known */
     for (size_t line = 1; *chars; line++) {
         size_t length = strcspn(chars, "\n");
         if (strspn(chars, " \t") < length)
@@ -82,12 +82,12 @@ static ridge_status read_lines(data_table *table, json_t *keys, const char *char
     json_t *value;
     json_object_foreach(keys, key, value)
     {
-        RIDGE_TRY(table_add_cell(table, key, strlen(key), err));
+        RIDGE_TRY(data_table_add_cell(table, key, strlen(key), err));
     }
     return RIDGE_OK;
 }
 
-ridge_status table_read_jsonl(data_table *table, const data_text *text, ridge_error *err)
+ridge_status data_table_read_jsonl(data_table *table, const data_text *text, ridge_error *err)
 {
     json_t *keys = json_object();
     if (!keys)

@@ -4,9 +4,7 @@
 #include "models/io/file.h"
 #include "models/io/sha256.h"
 
-#include <assert.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 static const task_kind *const kinds[] = {
@@ -205,23 +203,6 @@ ridge_status task_score(task_scores *scores, task_scores *reference_scores, cons
     free(runners);
     free(results);
     return status;
-}
-
-const task_metric *task_find_metric(const task_scores *scores, const char *name)
-{
-    for (size_t i = 0; i < scores->n_metrics; i++)
-        if (strcmp(scores->metrics[i].name, name) == 0)
-            return &scores->metrics[i];
-    return NULL;
-}
-
-task_metric *task_add_metric(task_scores *scores, const char *name, const char *unit, size_t n,
-                             task_estimate score)
-{
-    assert(scores->n_metrics < TASK_MAX_METRICS);
-    task_metric *metric = &scores->metrics[scores->n_metrics++];
-    *metric = (task_metric){.name = name, .unit = unit, .n = n, .score = score};
-    return metric;
 }
 
 size_t task_take(quality_task *task, const char *unit, size_t available)

@@ -1,4 +1,4 @@
-#include "harness/tasks/table.h"
+#include "harness/tasks/data_table.h"
 
 #include "kernels/core/common.h"
 
@@ -20,22 +20,23 @@ static bool is_json(const data_text *text)
            text->chars[strspn(text->chars, " \t\n")] == '{';
 }
 
-ridge_status table_read(data_table *table, task_notes *notes, const data_text *text, ridge_error *err)
+ridge_status data_table_read(data_table *table, task_notes *notes, const data_text *text, ridge_error *err)
 {
     table->path = text->path;
     table->keyed = is_json(text);
-    return table->keyed ? table_read_jsonl(table, text, err) : table_read_delimited(table, notes, text, err);
+    return table->keyed ? data_table_read_jsonl(table, text, err)
+                        : data_table_read_delimited(table, notes, text, err);
 }
 
-void table_release(data_table *table)
+void data_table_release(data_table *table)
 {
-    table_drop_cells(table, 0);
+    data_table_drop_cells(table, 0);
     free(table->cells);
     free(table->rows);
     *table = (data_table){0};
 }
 
-const char *table_cell(const data_table *table, size_t row, size_t column)
+const char *data_table_cell(const data_table *table, size_t row, size_t column)
 {
     return column < table->rows[row].count ? table->cells[table->rows[row].first + column] : "";
 }
@@ -60,7 +61,7 @@ static char *copy_trimmed(const char *chars, size_t length)
     return strndup(chars, length);
 }
 
-ridge_status table_add_cell(data_table *table, const char *chars, size_t length, ridge_error *err)
+ridge_status data_table_add_cell(data_table *table, const char *chars, size_t length, ridge_error *err)
 {
     char **cells = make_room(table->cells, &table->cells_room, table->n_cells, sizeof *cells);
     if (!cells)
@@ -73,7 +74,7 @@ ridge_status table_add_cell(data_table *table, const char *chars, size_t length,
     return RIDGE_OK;
 }
 
-ridge_status table_add_row(data_table *table, size_t first_cell, size_t line, ridge_error *err)
+ridge_status data_table_add_row(data_table *table, size_t first_cell, size_t line, ridge_error *err)
 {
     data_row *rows = make_room(table->rows, &table->rows_room, table->n_rows, sizeof *rows);
     if (!rows)
@@ -83,7 +84,7 @@ ridge_status table_add_row(data_table *table, size_t first_cell, size_t line, ri
     return RIDGE_OK;
 }
 
-void table_drop_cells(data_table *table, size_t first_cell)
+void data_table_drop_cells(data_table *table, size_t first_cell)
 {
     while (table->n_cells > first_cell)
         free(table->cells[--table->n_cells]);

@@ -1,6 +1,6 @@
 /* Rows of text cells, from CSV, TSV or JSON Lines. */
-#ifndef RIDGE_TASKS_TABLE_H
-#define RIDGE_TASKS_TABLE_H
+#ifndef RIDGE_TASKS_DATA_TABLE_H
+#define RIDGE_TASKS_DATA_TABLE_H
 
 #include "harness/tasks/text.h"
 
@@ -21,18 +21,18 @@ typedef struct {
 
 /* The file's extension tells JSON Lines from delimited text, or failing that its first character does. The
  * table must be released even after a failure. */
-ridge_status table_read(data_table *table, task_notes *notes, const data_text *text, ridge_error *err);
-void table_release(data_table *table);
+ridge_status data_table_read(data_table *table, task_notes *notes, const data_text *text, ridge_error *err);
+void data_table_release(data_table *table);
 
 /* "" past the end of the row, and NULL for a JSON array or object. */
-const char *table_cell(const data_table *table, size_t row, size_t column);
+const char *data_table_cell(const data_table *table, size_t row, size_t column);
 
 /* For the readers of each format. Cells are added, then closed as a row or dropped. chars may be NULL. */
-ridge_status table_read_delimited(data_table *table, task_notes *notes, const data_text *text,
-                                  ridge_error *err);
-ridge_status table_read_jsonl(data_table *table, const data_text *text, ridge_error *err);
-ridge_status table_add_cell(data_table *table, const char *chars, size_t length, ridge_error *err);
-ridge_status table_add_row(data_table *table, size_t first_cell, size_t line, ridge_error *err);
-void table_drop_cells(data_table *table, size_t first_cell);
+ridge_status data_table_read_delimited(data_table *table, task_notes *notes, const data_text *text,
+                                       ridge_error *err);
+ridge_status data_table_read_jsonl(data_table *table, const data_text *text, ridge_error *err);
+ridge_status data_table_add_cell(data_table *table, const char *chars, size_t length, ridge_error *err);
+ridge_status data_table_add_row(data_table *table, size_t first_cell, size_t line, ridge_error *err);
+void data_table_drop_cells(data_table *table, size_t first_cell);
 
 #endif
