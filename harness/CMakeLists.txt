@@ -16,6 +16,7 @@ add_library(ridge_harness STATIC
     measure/shapes.c
     measure/speed.c
     measure/speed_rows.c
+    measure/probe.c
     measure/stats.c
     measure/subject.c
     measure/workload.c
@@ -25,6 +26,7 @@ add_library(ridge_harness STATIC
     report/destination.c
     report/npy.c
     report/operations.c
+    report/probe.c
     report/result.c
     report/summary.c
     report/table.c

@@ -1,6 +1,6 @@
 /* A reader cuts its memory into chunks, which threads share as they share a GEMV's rows. A turn reads the
- * next few milliseconds' worth and the list is a ring, so no byte is read again before all others have been:
- * caches help exactly as much as they help a model. */
+ * next batch of chunks, a few milliseconds' worth. Batches are the same in every pass, so no byte is read
+ * again before all others have been: caches help as much as they help a model, and no more. */
 #include "roofline/bandwidth.h"
 
 #include <ridge/clock.h>
@@ -93,21 +93,20 @@ static void read_shared(void *arg, size_t index, size_t thread)
 {
     (void)thread;
     const read_job *job = arg;
-    read_chunk(job->reader, (job->reader->next + index) % job->reader->n_chunks, job->pattern);
+    read_chunk(job->reader, job->reader->next + index, job->pattern);
 }
 
-/* Memory that fits one batch is dealt out the same way each time, so it can stay in the cores' own caches. */
 static double take_shared_turn(void *arg, size_t entrant, double deadline)
 {
     ridge_reader *reader = arg;
     read_job job = {.reader = reader, .pattern = &patterns[entrant]};
-    size_t total = 0, batch_bytes = BATCH_BYTES * ridge_ctx_threads(reader->ctx);
+    size_t batches = ridge_max(reader->bytes / BATCH_BYTES / ridge_ctx_threads(reader->ctx), 1), total = 0;
     do {
-        size_t count = 0, bytes = 0;
-        for (; count < reader->n_chunks && bytes < batch_bytes; count++)
-            bytes += reader->chunks[(reader->next + count) % reader->n_chunks].bytes;
-        ridge_parallel_for(reader->ctx, count, read_shared, &job);
-        reader->next = (reader->next + count) % reader->n_chunks;
+        size_t end = reader->next, bytes = 0;
+        while (end < reader->n_chunks && bytes * batches < reader->bytes)
+            bytes += reader->chunks[end++].bytes;
+        ridge_parallel_for(reader->ctx, end - reader->next, read_shared, &job);
+        reader->next = end < reader->n_chunks ? end : 0;
         total += bytes;
     } while (ridge_now() < deadline);
     return (double)total;
