@@ -54,10 +54,19 @@ static void *make_room(void *items, size_t *room, size_t count, size_t item_byte
 
 static char *copy_trimmed(const char *chars, size_t length)
 {
-    while (length > 0 && strchr(" \t\r\n", chars[length - 1]))
-        length--;
-    for (; length > 0 && strchr(" \t\r\n", *chars); length--)
-        chars++;
+    static const char *const spaces[] = {" ", "\t", "\r", "\n", "\u00a0"};
+    for (size_t before = SIZE_MAX; length < before;) {
+        before = length;
+        for (size_t i = 0; i < RIDGE_COUNT(spaces); i++) {
+            size_t bytes = strlen(spaces[i]);
+            if (length >= bytes && memcmp(chars + length - bytes, spaces[i], bytes) == 0)
+                length -= bytes;
+            if (length >= bytes && memcmp(chars, spaces[i], bytes) == 0) {
+                chars += bytes;
+                length -= bytes;
+            }
+        }
+    }
     return strndup(chars, length);
 }
 

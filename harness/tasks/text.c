@@ -2,7 +2,9 @@
 
 #include "kernels/core/common.h"
 
+#include <ctype.h>
 #include <iconv.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
@@ -113,13 +115,21 @@ bool text_same_name(const char *a, const char *b)
 
 bool text_whole_number(size_t *out, const char *text)
 {
-    size_t digits = strspn(text, "0123456789");
-    const char *rest = text + digits;
-    if (*rest == '.' || *rest == ',')
-        rest += 1 + strspn(rest + 1, "0");
-    if (digits == 0 || digits > 9 || *rest)
+    char number[40];
+    size_t length = strlen(text);
+    if (length >= sizeof number || !isdigit((unsigned char)*text) || strspn(text, "0123456789.,eE+") < length)
         return false;
-    *out = strtoul(text, NULL, 10);
+    memcpy(number, text, length + 1);
+    char *comma = strchr(number, ',');
+    if (comma && strlen(comma + 1) == 3) /* 1,000 may be one or a thousand */
+        return false;
+    if (comma)
+        *comma = '.';
+    char *end;
+    double value = strtod(number, &end);
+    if (*end || value > 1e9 || value != floor(value))
+        return false;
+    *out = (size_t)value;
     return true;
 }
 

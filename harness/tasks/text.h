@@ -22,7 +22,7 @@ ridge_status text_decode(data_text *out, task_notes *notes, const char *bytes, s
 /* Whether two names are the same but for letter case and Unicode form. */
 bool text_same_name(const char *a, const char *b);
 
-/* Reads a whole number as people and spreadsheets write it: 1, 1.0 or 1,0. */
+/* Reads a whole number as people and spreadsheets write it: 1, 1.0, 1,0 or 1E+00. */
 bool text_whole_number(size_t *out, const char *text);
 
 /* The precision for "%.*s" that quotes the start of a value in a message without splitting a character. */

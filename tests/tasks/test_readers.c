@@ -61,7 +61,7 @@ static void ordinary_files_read_as_clean_ones(void **state)
         {"text;label\ra, b;1\rcaf\u00e9;0\r", .expected = CLEAN},
         {"text|label\na, b|1\ncaf\u00e9|0\n", .expected = CLEAN},
         {"\ufeff\"text\",\"label\"\r\n\"a, b\",\"1\"\r\n\"caf\u00e9\",\"0\"\r\n", .expected = CLEAN},
-        {" Label \t SENTENCE\n\n 1 \t a, b \n  \n\t\n0\tcaf\u00e9\n\n", .expected = CLEAN},
+        {" Label \t SENTENCE\n\n 1\u00a0 \t a, b \n  \n\t\n0\tcaf\u00e9\n\n", .expected = CLEAN},
         {",text,score,label,\n0,\"a, b\",,1,\n1,caf\u00e9,2,0,\n,,,,\n", .expected = CLEAN},
         {"text;p;label\na, b;0,5;1\ncaf\u00e9;1,25;0\n", .expected = CLEAN},
         {"Reviews, 2024\n\ntext\tlabel\na, b\t1\ncaf\u00e9\t0\n", .expected = CLEAN,
@@ -162,7 +162,7 @@ static void labels_are_names_or_numbers(void **state)
     (void)state;
     ridge_model_info model = with_labels((const char *[]){"N\u00c9GATIF", "Positif"}, 2);
     assert_int_equal(find(&model, "ne\u0301gatif"), 0);
-    const char *ones[] = {"POSITIF", "1", "1.0", "1,00"}, *unknown[] = {"2", "-1", "0.5", "pos", "1x"};
+    const char *ones[] = {"POSITIF", "1", "1.0", "1,00", "1E+00", "1.000000000000000000e+00"}, *unknown[] = {"2", "-1", "0.5", "pos", "1x", "1,000", "1e999"};
     for (size_t i = 0; i < RIDGE_COUNT(ones); i++)
         assert_int_equal(find(&model, ones[i]), 1);
     for (size_t i = 0; i < RIDGE_COUNT(unknown); i++)
