@@ -93,11 +93,11 @@ static int compare_doubles(const void *a, const void *b)
 }
 
 /* The middle 95% of the draws, stretched to hold the value if need be. */
-static task_estimate percentile_interval(double value, double *draws)
+static estimate percentile_interval(double value, double *draws)
 {
     qsort(draws, RESAMPLES, sizeof *draws, compare_doubles);
     size_t tail = RESAMPLES / 40;
-    return (task_estimate){value, fmin(value, draws[tail - 1]), fmax(value, draws[RESAMPLES - tail])};
+    return (estimate){value, fmin(value, draws[tail - 1]), fmax(value, draws[RESAMPLES - tail])};
 }
 
 static void add_f1(task_scores *scores, bootstrap *work, const decision_set *set, uint64_t seed)
@@ -136,9 +136,9 @@ static void add_shares(task_scores *scores, const decision_set *set)
     accuracy->has_delta = true;
     accuracy->delta = interval_paired_shares(gained, lost, n);
     task_add_metric(scores, "agreement", "", n, interval_share(n - flipped, n));
-    task_estimate share = interval_share(flipped, n);
+    estimate share = interval_share(flipped, n);
     task_add_metric(scores, "flipped", "items", n,
-                    (task_estimate){(double)flipped, share.low * (double)n, share.high * (double)n});
+                    (estimate){(double)flipped, share.low * (double)n, share.high * (double)n});
 }
 
 ridge_status decisions_score(task_scores *scores, const decision_set *set, uint64_t seed, ridge_error *err)

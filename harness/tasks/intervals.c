@@ -1,6 +1,5 @@
 #include "harness/tasks/intervals.h"
 
-#include "harness/measure/stats.h"
 #include "kernels/core/common.h"
 
 #include <math.h>
@@ -9,12 +8,12 @@ enum {
     MAX_RUNS = 32
 };
 
-task_estimate interval_share(size_t hits, size_t n)
+estimate interval_share(size_t hits, size_t n)
 {
     double x = (double)hits, total = (double)n, z2 = STATS_Z95 * STATS_Z95;
     double centre = (x + z2 / 2) / (total + z2);
     double half = STATS_Z95 * sqrt(x * (total - x) / total + z2 / 4) / (total + z2);
-    return (task_estimate){x / total, hits == 0 ? 0 : centre - half, hits == n ? 1 : centre + half};
+    return (estimate){x / total, hits == 0 ? 0 : centre - half, hits == n ? 1 : centre + half};
 }
 
 /* Whether a score test at 5% lets delta be the true difference. */
@@ -40,22 +39,21 @@ static double plausible_edge(double inside, double outside, double gained, doubl
     return inside;
 }
 
-task_estimate interval_paired_shares(size_t gained, size_t lost, size_t n)
+estimate interval_paired_shares(size_t gained, size_t lost, size_t n)
 {
     double g = (double)gained, l = (double)lost, total = (double)n;
     double delta = (g - l) / total;
-    return (task_estimate){delta, plausible_edge(delta, -1, g, l, total),
-                           plausible_edge(delta, 1, g, l, total)};
+    return (estimate){delta, plausible_edge(delta, -1, g, l, total), plausible_edge(delta, 1, g, l, total)};
 }
 
-task_estimate interval_series(const double *values, size_t n)
+estimate interval_series(const double *values, size_t n)
 {
     double sum = 0;
     for (size_t i = 0; i < n; i++)
         sum += values[i];
     double mean = sum / (double)n;
     if (n < 2)
-        return (task_estimate){mean, NAN, NAN};
+        return (estimate){mean, NAN, NAN};
 
     size_t runs = ridge_min(n, MAX_RUNS);
     double squares = 0;
@@ -66,5 +64,5 @@ task_estimate interval_series(const double *values, size_t n)
         squares += excess * excess;
     }
     double half = stats_t95(runs - 1) * sqrt(squares * (double)runs / (double)(runs - 1)) / (double)n;
-    return (task_estimate){mean, mean - half, mean + half};
+    return (estimate){mean, mean - half, mean + half};
 }

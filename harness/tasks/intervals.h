@@ -2,17 +2,17 @@
 #ifndef RIDGE_TASKS_INTERVALS_H
 #define RIDGE_TASKS_INTERVALS_H
 
-#include "harness/tasks/task.h"
+#include "harness/measure/stats.h"
 
 /* hits / n, with Wilson's score interval. */
-task_estimate interval_share(size_t hits, size_t n);
+estimate interval_share(size_t hits, size_t n);
 
 /* (gained - lost) / n, where of n paired items the candidate alone got `gained` right and the reference alone
  * `lost`, with Tango's score interval. It has width even if both are 0. */
-task_estimate interval_paired_shares(size_t gained, size_t lost, size_t n);
+estimate interval_paired_shares(size_t gained, size_t lost, size_t n);
 
 /* The mean of a series whose neighbours may be alike, with Student's interval over at most 32 runs of
  * consecutive values. One value has NAN bounds. */
-task_estimate interval_series(const double *values, size_t n);
+estimate interval_series(const double *values, size_t n);
 
 #endif

@@ -54,6 +54,6 @@ void task_progress(const quality_task *task, size_t done, size_t total);
 
 /* Appends a metric with no delta. */
 task_metric *task_add_metric(task_scores *scores, const char *name, const char *unit, size_t n,
-                             task_estimate score);
+                             estimate score);
 
 #endif

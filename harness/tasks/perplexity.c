@@ -183,25 +183,25 @@ static void summarize(task_scores *scores, const model_run *run, const chunked_t
                       const task_metric *reference)
 {
     size_t n = text->chunks * text->scored;
-    task_estimate loss = interval_series(run->loss, text->chunks);
-    task_metric *perplexity = task_add_metric(
-        scores, "perplexity", "", n, (task_estimate){exp(loss.value), exp(loss.low), exp(loss.high)});
+    estimate loss = interval_series(run->loss, text->chunks);
+    task_metric *perplexity = task_add_metric(scores, "perplexity", "", n,
+                                              (estimate){exp(loss.value), exp(loss.low), exp(loss.high)});
     if (!reference)
         return;
 
     /* The excess loss is the log of the ratio of the perplexities. */
-    task_estimate excess = interval_series(run->excess_loss, text->chunks);
+    estimate excess = interval_series(run->excess_loss, text->chunks);
     double base = reference->score.value;
     perplexity->has_delta = true;
     perplexity->delta =
-        (task_estimate){base * expm1(excess.value), base * expm1(excess.low), base * expm1(excess.high)};
+        (estimate){base * expm1(excess.value), base * expm1(excess.low), base * expm1(excess.high)};
 
-    task_estimate divergence = interval_series(run->divergence, text->chunks);
-    task_estimate agreement = interval_series(run->agreement, text->chunks);
+    estimate divergence = interval_series(run->divergence, text->chunks);
+    estimate agreement = interval_series(run->agreement, text->chunks);
     if (text->chunks > 1) {
         divergence.low = fmax(0, divergence.low);
         /* Chunks that happen to agree equally often prove no more than independent tokens would. */
-        task_estimate independent = interval_share(run->agreed, n);
+        estimate independent = interval_share(run->agreed, n);
         agreement.low = fmax(0, fmin(agreement.low, independent.low));
         agreement.high = fmin(1, fmax(agreement.high, independent.high));
     }

@@ -12,7 +12,7 @@ const task_metric *task_find_metric(const task_scores *scores, const char *name)
 }
 
 task_metric *task_add_metric(task_scores *scores, const char *name, const char *unit, size_t n,
-                             task_estimate score)
+                             estimate score)
 {
     assert(scores->n_metrics < TASK_MAX_METRICS);
     task_metric *metric = &scores->metrics[scores->n_metrics++];

@@ -4,6 +4,8 @@
 
 #include <ridge/model.h>
 
+#include "harness/measure/stats.h"
+
 typedef struct quality_task quality_task;
 
 /* A model whose weights need not be loaded. Its tokenizer is opened by its name. */
@@ -53,20 +55,15 @@ typedef struct {
 /* Borrowed from the task. */
 const task_info *task_get_info(const quality_task *task);
 
-/* A figure and its 95% interval. The bounds are NAN where the data cannot give one (a single chunk). */
-typedef struct {
-    double value, low, high;
-} task_estimate;
-
 typedef struct {
     const char *name; /* perplexity, kl_divergence, top1_agreement, accuracy, f1_macro, agreement, flipped */
     const char *unit; /* "nats", "items", or "" for a pure number */
     size_t n;         /* the tokens or items behind it */
-    task_estimate score;
+    estimate score;   /* the bounds are NaN where the data cannot give any, as with a single chunk */
     /* Candidate minus reference, paired, in the metric's own units. The reference itself has none; nor have
      * kl_divergence, the agreements and flipped, which are comparisons already. */
     bool has_delta;
-    task_estimate delta;
+    estimate delta;
 } task_metric;
 
 /* metrics[0] is the headline: perplexity or f1_macro. Comparisons come last, and are absent from the scores

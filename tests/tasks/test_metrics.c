@@ -9,7 +9,7 @@
 
 #define assert_estimate(got, expected_value, expected_low, expected_high, tolerance)                         \
     do {                                                                                                     \
-        task_estimate checked = (got);                                                                       \
+        estimate checked = (got);                                                                            \
         assert_near(checked.value, expected_value, 1e-12);                                                   \
         assert_near(checked.low, expected_low, tolerance);                                                   \
         assert_near(checked.high, expected_high, tolerance);                                                 \
@@ -43,7 +43,7 @@ static void series_match_scipy(void **state)
     (void)state;
     double values[96] = {2.9, 3.4, 2.7, 3.1, 3.3};
     assert_estimate(interval_series(values, 5), 3.08, 2.724441541060124, 3.4355584589398753, 1e-6);
-    task_estimate single = interval_series(values, 1);
+    estimate single = interval_series(values, 1);
     assert_true(single.value == 2.9 && isnan(single.low) && isnan(single.high));
 
     for (int i = 0; i < 96; i++) {
@@ -78,9 +78,9 @@ static void decisions_match_scikit_learn(void **state)
     assert_estimate(f1->score, 0.7465133424245719, 0.7032, 0.7869, 0.004);
     assert_estimate(f1->delta, 0.7465133424245719 - 0.8209310843653297, -0.1031, -0.0483, 0.004);
     assert_near(accuracy->score.value, 481.0 / 600, 1e-15);
-    task_estimate paired = interval_paired_shares(7, 40, 600);
+    estimate paired = interval_paired_shares(7, 40, 600);
     assert_estimate(accuracy->delta, -33.0 / 600, paired.low, paired.high, 0);
-    task_estimate same = task_find_metric(&scores, "agreement")->score;
+    estimate same = task_find_metric(&scores, "agreement")->score;
     assert_near(same.value, 553.0 / 600, 1e-15);
     assert_estimate(task_find_metric(&scores, "flipped")->score, 47, 600 * (1 - same.high),
                     600 * (1 - same.low), 1e-9);

@@ -188,7 +188,7 @@ static void the_reference_runs_once(void **state)
     assert_true(scores[1].n_metrics == 1 && reference.n_metrics == 1);
     assert_true(scores[0].metrics[0].score.value == reference.metrics[0].score.value);
     assert_true(metric_of(&scores[0], "kl_divergence")->score.high == 0);
-    task_estimate agreement = metric_of(&scores[0], "top1_agreement")->score;
+    estimate agreement = metric_of(&scores[0], "top1_agreement")->score;
     assert_true(agreement.value == 1 && agreement.low < 1 && agreement.high == 1);
 
     done = 0;

@@ -162,7 +162,8 @@ static void labels_are_names_or_numbers(void **state)
     (void)state;
     ridge_model_info model = with_labels((const char *[]){"N\u00c9GATIF", "Positif"}, 2);
     assert_int_equal(find(&model, "ne\u0301gatif"), 0);
-    const char *ones[] = {"POSITIF", "1", "1.0", "1,00", "1E+00", "1.000000000000000000e+00"}, *unknown[] = {"2", "-1", "0.5", "pos", "1x", "1,000", "1e999"};
+    const char *ones[] = {"POSITIF", "1", "1.0", "1,00", "1E+00", "1.000000000000000000e+00"},
+               *unknown[] = {"2", "-1", "0.5", "pos", "1x", "1,000", "1e999"};
     for (size_t i = 0; i < RIDGE_COUNT(ones); i++)
         assert_int_equal(find(&model, ones[i]), 1);
     for (size_t i = 0; i < RIDGE_COUNT(unknown); i++)
