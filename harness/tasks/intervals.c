@@ -3,6 +3,7 @@
 #include "kernels/core/common.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 enum {
     MAX_RUNS = 32
