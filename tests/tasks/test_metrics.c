@@ -155,6 +155,21 @@ static void softmax_matches_scipy(void **state)
     assert_true(isnan(b.loss) && isnan(b.divergence));
 }
 
+static void softmax_holds_over_the_range_of_exp(void **state)
+{
+    (void)state;
+    ridge_ctx *ctx = make_ctx(1);
+    for (int step = 0; step < 3000; step++) {
+        float logits[] = {-0.037F * (float)step, -1e30F, -200, -200, -200, 0};
+        token_score score;
+        softmax_score(ctx, &score, &(softmax_rows){logits, (int32_t[]){5}, 1, 6, NULL, NULL});
+        double term = exp((double)logits[0]);
+        assert_int_equal(score.top, step == 0 ? 0 : 5);
+        assert_near(score.loss, log1p(term), 1.2e-7 * term + 1e-15);
+    }
+    ridge_ctx_free(ctx);
+}
+
 static void small_divergences_survive_a_large_vocabulary(void **state)
 {
     (void)state;
@@ -195,6 +210,7 @@ int main(void)
         cmocka_unit_test(f1_counts_the_labels_that_occur),
         cmocka_unit_test(no_flips_and_no_errors_leave_some_doubt),
         cmocka_unit_test(softmax_matches_scipy),
+        cmocka_unit_test(softmax_holds_over_the_range_of_exp),
         cmocka_unit_test(small_divergences_survive_a_large_vocabulary),
     };
     return test_exit_status(cmocka_run_group_tests(tests, NULL, NULL));
