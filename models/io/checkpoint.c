@@ -6,6 +6,7 @@
 #include "models/io/safetensors.h"
 #include "models/io/sha256.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -59,6 +60,7 @@ static int by_name(const void *a, const void *b)
 
 static ridge_status sort_tensors(ridge_tensor_list *tensors, ridge_error *err)
 {
+    assert(tensors->items); /* every file holds a tensor */
     qsort(tensors->items, tensors->count, sizeof *tensors->items, by_name);
     for (size_t i = 1; i < tensors->count; i++) {
         const ridge_tensor *a = &tensors->items[i - 1], *b = a + 1;
