@@ -20,6 +20,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* How long a cached model waits for the hub. */
+enum {
+    UPDATE_CHECK_MS = 2000,
+    SECOND_CHANCE_MS = 5000
+};
+
 struct ridge_repo {
     char name[PATH_MAX], folder[PATH_MAX];
     bool local;
@@ -27,7 +33,8 @@ struct ridge_repo {
     ridge_hub_client client;
     char key[PATH_MAX], root[PATH_MAX]; /* models--OWNER--NAME, and its path */
     char commit[41], ref[41];           /* in use, and in refs/main or else empty */
-    bool unreachable, insisting;
+    unsigned misses;                    /* hasty questions in a row that failed */
+    bool insisting;
 };
 
 static bool exists(const char *path)
@@ -82,14 +89,15 @@ static ridge_status choose_commit(ridge_repo *repo, ridge_error *err)
 
     ridge_hub_entry entry;
     ridge_error why;
-    ridge_status status = ridge_hub_ask(&entry, &repo->client, "main", "config.json", cached, &why);
+    ridge_status status =
+        ridge_hub_ask(&entry, &repo->client, "main", "config.json", cached ? UPDATE_CHECK_MS : 0, &why);
     if (status == RIDGE_OK || entry.absent) {
         memcpy(repo->commit, entry.commit, sizeof repo->commit);
         return RIDGE_OK;
     }
     if (!cached)
         return ridge_fail(err, status, "%s", why.message);
-    repo->unreachable = true;
+    repo->misses = 1;
     ridge_note(repo->client.progress, "using the cached copy of %s: %s", repo->name, why.message);
     return RIDGE_OK;
 }
@@ -184,19 +192,33 @@ static bool holds_gguf(const ridge_repo *repo)
     return found;
 }
 
+/* A hub that was only slow gets one more chance before a file is taken to be absent. */
+static ridge_status ask(ridge_hub_entry *entry, ridge_repo *repo, const char *file, ridge_error *err)
+{
+    if (repo->client.offline)
+        return ridge_fail(err, RIDGE_NOT_FOUND, "the cached copy of %s has no %s, and HF_HUB_OFFLINE is set",
+                          repo->name, file);
+    if (repo->misses == 0 || repo->insisting)
+        return ridge_hub_ask(entry, &repo->client, repo->commit, file, 0, err);
+    if (repo->misses == 1) {
+        ridge_status status = ridge_hub_ask(entry, &repo->client, repo->commit, file, SECOND_CHANCE_MS, err);
+        repo->misses = status == RIDGE_SYSTEM ? 2 : 0;
+        if (status != RIDGE_SYSTEM)
+            return status;
+    }
+    ridge_note(repo->client.progress, "%s is not in the cache, and is taken to be absent", file);
+    return ridge_fail(err, RIDGE_NOT_FOUND, "the cached copy of %s has no %s, and the hub is out of reach",
+                      repo->name, file);
+}
+
 /* Looks for a file that the folder lacks. */
 static ridge_status look_up(ridge_hub_entry *entry, ridge_repo *repo, const char *file, ridge_error *err)
 {
     char marker[PATH_MAX];
+    *entry = (ridge_hub_entry){0};
     RIDGE_TRY(ridge_path(marker, err, "%s/.no_exist/%s/%s", repo->root, repo->commit, file));
     if (!repo->local && !exists(marker)) {
-        bool guess = repo->unreachable && !repo->insisting;
-        if (guess)
-            ridge_note(repo->client.progress, "%s is not in the cache, and is taken to be absent", file);
-        if (guess || repo->client.offline)
-            return ridge_fail(err, RIDGE_NOT_FOUND, "the cached copy of %s has no %s, and %s", repo->name,
-                              file, guess ? "the hub is out of reach" : "HF_HUB_OFFLINE is set");
-        ridge_status status = ridge_hub_ask(entry, &repo->client, repo->commit, file, false, err);
+        ridge_status status = ask(entry, repo, file, err);
         if (entry->commit[0] && strcmp(entry->commit, repo->commit) != 0)
             return ridge_fail(err, RIDGE_SYSTEM, "%s offers %s/%s from commit %s, not %s; run again",
                               repo->client.endpoint, repo->name, file, entry->commit, repo->commit);

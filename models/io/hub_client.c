@@ -11,7 +11,6 @@
 
 enum {
     ASK_ATTEMPTS = 4,
-    HASTY_TIMEOUT_MS = 2000,
     LONGEST_TIMEOUT_S = 3600
 };
 
@@ -177,13 +176,13 @@ static ridge_status read_refusal(ridge_hub_entry *entry, const ridge_hub_client 
 }
 
 ridge_status ridge_hub_ask(ridge_hub_entry *entry, ridge_hub_client *client, const char *revision,
-                           const char *file, bool hasty, ridge_error *err)
+                           const char *file, unsigned haste_ms, ridge_error *err)
 {
     *entry = (ridge_hub_entry){0};
     file_request head;
     RIDGE_TRY(address(&head, client, revision, file, err));
-    head.request.attempts = hasty ? 1 : ASK_ATTEMPTS;
-    head.request.timeout_ms = hasty ? HASTY_TIMEOUT_MS : client->ask_timeout_ms;
+    head.request.attempts = haste_ms ? 1 : ASK_ATTEMPTS;
+    head.request.timeout_ms = haste_ms ? haste_ms : client->ask_timeout_ms;
     if (!client->http)
         RIDGE_TRY(ridge_http_open(&client->http, err));
 

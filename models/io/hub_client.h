@@ -28,9 +28,9 @@ typedef struct {
 } ridge_hub_entry;
 
 /* RIDGE_NOT_FOUND if the file or the model is missing or closed to us, and RIDGE_SYSTEM with no usable
- * answer. A hasty question is asked once, and waits two seconds. */
+ * answer. Unless haste_ms is 0, the question is asked once and waits that long. */
 ridge_status ridge_hub_ask(ridge_hub_entry *entry, ridge_hub_client *client, const char *revision,
-                           const char *file, bool hasty, ridge_error *err);
+                           const char *file, unsigned haste_ms, ridge_error *err);
 
 /* Downloads the file that entry describes to path, holding lock. */
 ridge_status ridge_hub_download(const char *path, const char *lock, const ridge_hub_client *client,

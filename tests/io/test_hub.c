@@ -175,15 +175,29 @@ static void the_cache_stands_in_for_the_hub(void **state)
     test_server_add(server, (test_route){.silent = true});
     assert_ok(load(&err));
     assert_noted(&listener, "using the cached copy of owner/name");
+    assert_int_equal(test_server_count(server, "HTTP"), 1);
+    assert_fails(ridge_repo_fetch(repo, "tokenizer.json", &err), RIDGE_NOT_FOUND, "out of reach");
     assert_fails(ridge_repo_fetch(repo, "vocab.txt", &err), RIDGE_NOT_FOUND, "out of reach");
     assert_noted(&listener, "vocab.txt is not in the cache");
-    assert_int_equal(test_server_count(server, "HTTP"), 1);
+    assert_int_equal(test_server_count(server, "HTTP"), 2);
 
     setenv("HF_HUB_OFFLINE", "1", 1);
     assert_ok(load(&err));
     assert_fails(fetch("vocab.txt", &err), RIDGE_NOT_FOUND, "HF_HUB_OFFLINE is set");
     assert_fails(reopen("owner/other", &err), RIDGE_NOT_FOUND, "unset HF_HUB_OFFLINE");
-    assert_int_equal(test_server_count(server, "HTTP"), 1);
+    assert_int_equal(test_server_count(server, "HTTP"), 2);
+}
+
+static void a_hub_that_missed_one_question_is_asked_for_what_the_cache_lacks(void **state)
+{
+    (void)state;
+    serve_model(OLD);
+    assert_ok(load(&err));
+    test_server_reset(server);
+    test_server_add(server, (test_route){.silent = true, .times = 1});
+    serve(at(OLD, "tokenizer.json"), OLD, CONFIG_ETAG, "{}\n", 3);
+    assert_ok(fetch("tokenizer.json", &err));
+    assert_noted(&listener, "using the cached copy");
 }
 
 static void an_outage_is_not_a_missing_model(void **state)
@@ -339,6 +353,7 @@ int main(void)
         WITH_SERVER(a_deleted_blob_is_fetched_again),
         WITH_SERVER(a_redirect_describes_its_file),
         WITH_SERVER(the_cache_stands_in_for_the_hub),
+        WITH_SERVER(a_hub_that_missed_one_question_is_asked_for_what_the_cache_lacks),
         WITH_SERVER(an_outage_is_not_a_missing_model),
         WITH_SERVER(a_failed_update_keeps_the_old_commit),
         WITH_SERVER(files_come_from_one_commit),
