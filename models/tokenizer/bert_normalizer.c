@@ -45,7 +45,7 @@ static void strip_nonspacing_marks(ridge_text *out, const ridge_piece *in, const
     for (size_t at = 0; at < in->length;) {
         ridge_origin origin;
         int32_t c = ridge_piece_next(&origin, in, &at);
-        if (c < 0x80 || utf8proc_category(c) != UTF8PROC_CATEGORY_MN)
+        if (c < 0x80 || ridge_unicode8_category(c) != UTF8PROC_CATEGORY_MN)
             ridge_text_append(out, c, origin);
     }
 }

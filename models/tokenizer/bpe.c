@@ -2,7 +2,8 @@
  * leftmost among equals.
  *
  * A tournament tree over the positions finds that pair in log n steps. Unlike a heap it holds no stale
- * entries, and it walks a long word from left to right for each rank, which suits the caches. */
+ * entries, and it walks a long word from left to right for each rank, which suits the caches. A long word
+ * is also taken in stretches, which end between two characters that no merge brings together. */
 #include "models/tokenizer/components.h"
 
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 enum {
     NO_RANK = INT32_MAX,
     FIRST_LETTERS = 0x180, /* enough for ByteLevel's alphabet */
+    LONG_STRETCH = 64,     /* symbols, from which it pays to look for an end */
 };
 
 typedef struct {
@@ -17,6 +19,7 @@ typedef struct {
     int32_t letters[FIRST_LETTERS]; /* the ids of single characters, or -1 */
     int32_t unknown;                /* -1 drops the characters that have no token */
     bool fuse_unknown, ignore_merges;
+    bool seams[1 << 16]; /* whether any merge joins across a seam(); seams may share a place */
 } bpe_model;
 
 typedef struct {
@@ -37,11 +40,22 @@ static int32_t find_in_model(const ridge_vocab *vocab, const char *bytes, size_t
     return ridge_vocab_has(vocab, id, RIDGE_TOKEN_IN_MODEL) ? id : -1;
 }
 
-static void split_characters(word_state *w, const bpe_model *model, const ridge_vocab *vocab,
-                             const ridge_piece *word)
+/* A hash of the characters that meet when one token follows another. */
+static uint16_t seam(const ridge_vocab *vocab, int32_t left_id, int32_t right_id)
+{
+    ridge_piece left = ridge_vocab_text(vocab, left_id), right = ridge_vocab_text(vocab, right_id);
+    size_t end = left.length, begin = 0;
+    if (left.length == 0 || right.length == 0)
+        return 0;
+    return (uint16_t)(ridge_utf8_previous(left.bytes, &end) * 331 + ridge_utf8_next(right.bytes, &begin));
+}
+
+/* Makes symbols of the stretch of a word that starts at at, and returns where it ends. */
+static size_t read_stretch(word_state *w, const bpe_model *model, const ridge_vocab *vocab,
+                           const ridge_piece *word, size_t at)
 {
     bool after_unknown = false;
-    for (size_t at = 0; at < word->length;) {
+    while (at < word->length) {
         ridge_origin origin;
         size_t begin = at;
         int32_t c = ridge_piece_next(&origin, word, &at), index = (int32_t)w->count;
@@ -49,14 +63,17 @@ static void split_characters(word_state *w, const bpe_model *model, const ridge_
             c < FIRST_LETTERS ? model->letters[c] : find_in_model(vocab, word->bytes + begin, at - begin);
         if (id < 0 && model->unknown < 0)
             continue;
-        if (id < 0 && after_unknown && model->fuse_unknown)
+        if (id < 0 && after_unknown && model->fuse_unknown) {
             w->symbols[index - 1].origin.end = origin.end;
-        else
-            w->symbols[w->count++] = (symbol){id < 0 ? model->unknown : id, -1, index - 1, index + 1, origin};
+            continue;
+        }
         after_unknown = id < 0;
+        id = id < 0 ? model->unknown : id;
+        if (index >= LONG_STRETCH && !model->seams[seam(vocab, w->symbols[index - 1].id, id)])
+            return begin;
+        w->symbols[w->count++] = (symbol){id, -1, index - 1, index + 1, origin};
     }
-    if (w->count)
-        w->symbols[w->count - 1].next = -1;
+    return at;
 }
 
 /* The rank of a symbol with the next one. */
@@ -135,15 +152,18 @@ static ridge_status encode_word(ridge_run *run, const ridge_piece *word, const v
     size_t bytes = word->length * sizeof(symbol) + 2 * power_of_two_from(word->length) * sizeof(int32_t);
     if (!ridge_grow(&run->model_scratch, &run->model_scratch_bytes, bytes, 1))
         return ridge_out_of_memory(run->err);
-    word_state w = {.symbols = (symbol *)run->model_scratch};
-    split_characters(&w, model, vocab, word);
-    if (w.count == 0)
-        return RIDGE_OK;
-    w.ranks = (int32_t *)(w.symbols + w.count);
-    w.leaves = power_of_two_from(w.count);
-    merge_all(&w, model);
-    for (int32_t i = 0; i >= 0; i = w.symbols[i].next)
-        RIDGE_TRY(ridge_run_emit(run, w.symbols[i].id, w.symbols[i].origin));
+    for (size_t at = 0; at < word->length;) {
+        word_state w = {.symbols = (symbol *)run->model_scratch};
+        at = read_stretch(&w, model, vocab, word, at);
+        if (w.count == 0)
+            break;
+        w.symbols[w.count - 1].next = -1;
+        w.ranks = (int32_t *)(w.symbols + w.count);
+        w.leaves = power_of_two_from(w.count);
+        merge_all(&w, model);
+        for (int32_t i = 0; i >= 0; i = w.symbols[i].next)
+            RIDGE_TRY(ridge_run_emit(run, w.symbols[i].id, w.symbols[i].origin));
+    }
     return RIDGE_OK;
 }
 
@@ -165,6 +185,7 @@ static ridge_status index_merges(bpe_model *model, const ridge_vocab *vocab, con
         }
         ridge_map_slot merge = {ridge_map_key(ids[0], ids[1]), (int32_t)rank, ids[2]};
         RIDGE_TRY(ridge_map_put(&model->merges, merge, err));
+        model->seams[seam(vocab, ids[0], ids[1])] = true;
         text += left + right;
     }
     return RIDGE_OK;

@@ -29,13 +29,21 @@ static void lowercase(ridge_text *out, const ridge_piece *in, const void *state)
     }
 }
 
+/* By Unicode 9, which made marks of two Mongolian letters. */
+static bool is_mark(int32_t c)
+{
+    utf8proc_category_t category = ridge_unicode8_category(c);
+    return (category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME) ||
+           ridge_between(c, 0x1885, 0x1886);
+}
+
 static void strip_marks(ridge_text *out, const ridge_piece *in, const void *state)
 {
     (void)state;
     for (size_t at = 0; at < in->length;) {
         ridge_origin origin;
         int32_t c = ridge_piece_next(&origin, in, &at);
-        if (c < 0x80 || !ridge_in_categories(c, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME))
+        if (c < 0x80 || !is_mark(c))
             ridge_text_append(out, c, origin);
     }
 }

@@ -45,6 +45,28 @@ static inline bool ridge_in_categories(int32_t c, utf8proc_category_t first, utf
     return category >= first && category <= last;
 }
 
+/* `tokenizers` takes marks and punctuation from Unicode 8. These characters have changed category since. */
+static inline utf8proc_category_t ridge_unicode8_category(int32_t c)
+{
+    switch (c) {
+    case 0x166d:
+    case 0x111c9:
+        return UTF8PROC_CATEGORY_PO;
+    case 0x1734:
+    case 0x1171e:
+        return UTF8PROC_CATEGORY_MN;
+    case 0x1885:
+    case 0x1886:
+        return UTF8PROC_CATEGORY_LO;
+    case 0x1cf2:
+    case 0x1cf3:
+    case 0xa9bd:
+        return UTF8PROC_CATEGORY_MC;
+    default:
+        return utf8proc_category(c);
+    }
+}
+
 /* Unicode's White_Space. */
 static inline bool ridge_is_space(int32_t c)
 {
@@ -65,7 +87,8 @@ static inline bool ridge_is_punctuation(int32_t c)
 {
     if (c < 0x80)
         return ridge_between(c, '!', '~') && !ridge_between(c | 0x20, 'a', 'z') && !ridge_is_number(c);
-    return ridge_in_categories(c, UTF8PROC_CATEGORY_PC, UTF8PROC_CATEGORY_PO);
+    utf8proc_category_t category = ridge_unicode8_category(c);
+    return category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_PO;
 }
 
 /* \w of Unicode regular expressions: letters (enclosed ones too), marks, digits, connectors and joiners. */

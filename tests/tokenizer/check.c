@@ -1,0 +1,80 @@
+#include "tests/tokenizer/check.h"
+
+#include <stdio.h>
+#include <string.h>
+
+json_t *load_expected(const char *name)
+{
+    json_error_t error;
+    json_t *expected =
+        json_load_file(test_string(RIDGE_SOURCE_DIR "/tests/tokenizer/%s", name), JSON_ALLOW_NUL, &error);
+    if (!expected)
+        test_fail("%s: %s", name, error.text);
+    return expected;
+}
+
+const char *folder_with(const char *json)
+{
+    char text[4096];
+    assert_true((size_t)snprintf(text, sizeof text, "%s", json) < sizeof text);
+    for (char *quote = strchr(text, '`'); quote; quote = strchr(quote, '`'))
+        *quote = '"';
+    const char *folder = test_folder();
+    test_write_text(folder, "tokenizer.json", text);
+    return folder;
+}
+
+ridge_tokenizer *load_folder(const char *folder)
+{
+    ridge_tokenizer *tokenizer;
+    assert_ok(ridge_tokenizer_load(&tokenizer, folder, &err));
+    return tokenizer;
+}
+
+static void compare(const ridge_tokenizer *tokenizer, const char *text, size_t length, const char *expected,
+                    const char *label)
+{
+    ridge_tokens tokens = {0};
+    assert_ok(ridge_tokenize(&tokens, tokenizer, text, length, true, &err));
+    char got[8192] = "";
+    for (size_t i = 0, used = 0; i < tokens.count; i++) {
+        used += (size_t)snprintf(got + used, sizeof got - used, "%s%d:%zu-%zu", i ? " " : "", tokens.ids[i],
+                                 tokens.spans[i].begin, tokens.spans[i].end);
+        assert_true(used < sizeof got);
+    }
+    ridge_tokens_release(&tokens);
+    if (strcmp(got, expected) != 0)
+        test_fail("%s on \"%s\"\n     got %s\nexpected %s", label, text, got, expected);
+}
+
+void check_tokens(const ridge_tokenizer *tokenizer, const char *text, const char *expected)
+{
+    compare(tokenizer, text, strlen(text), expected, "tokens");
+}
+
+void check_texts(const ridge_tokenizer *tokenizer, const json_t *texts, const json_t *expected,
+                 const char *label)
+{
+    assert_true(json_array_size(texts) > 0);
+    assert_int_equal(json_array_size(texts), json_array_size(expected));
+    for (size_t i = 0; i < json_array_size(texts); i++) {
+        const json_t *text = json_array_get(texts, i);
+        compare(tokenizer, json_string_value(text), json_string_length(text),
+                json_string_value(json_array_get(expected, i)), label);
+    }
+}
+
+void check_decoded(const ridge_tokenizer *tokenizer, const char *text, size_t length, const char *expected,
+                   size_t expected_length)
+{
+    ridge_tokens tokens = {0};
+    assert_ok(ridge_tokenize(&tokens, tokenizer, text, length, false, &err));
+    size_t at = 0;
+    for (size_t i = 0, size; i < tokens.count; i++, at += size) {
+        const char *bytes = ridge_token_bytes(tokenizer, tokens.ids[i], &size);
+        assert_true(bytes && at + size <= expected_length);
+        assert_memory_equal(bytes, expected + at, size);
+    }
+    assert_int_equal(at, expected_length);
+    ridge_tokens_release(&tokens);
+}

@@ -1,0 +1,29 @@
+/* What the tokenizer's tests share. */
+#ifndef RIDGE_TESTS_TOKENIZER_CHECK_H
+#define RIDGE_TESTS_TOKENIZER_CHECK_H
+
+#include "tests/support/support.h"
+
+#include <ridge/tokenizer.h>
+
+#include <jansson.h>
+
+/* A file that make_expected.py wrote. */
+json_t *load_expected(const char *name);
+
+/* A new folder with a tokenizer.json, in whose text ` stands for a double quote. */
+const char *folder_with(const char *json);
+ridge_tokenizer *load_folder(const char *folder);
+
+/* The text's tokens, with special ones added, must be those given as "id:begin-end id:begin-end ...". */
+void check_tokens(const ridge_tokenizer *tokenizer, const char *text, const char *expected);
+
+/* The same for two lists of JSON strings. label names the tokenizer in a failure. */
+void check_texts(const ridge_tokenizer *tokenizer, const json_t *texts, const json_t *expected,
+                 const char *label);
+
+/* Decoding the text's tokens must give these bytes. */
+void check_decoded(const ridge_tokenizer *tokenizer, const char *text, size_t length, const char *expected,
+                   size_t expected_length);
+
+#endif
