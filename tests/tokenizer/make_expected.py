@@ -55,7 +55,13 @@ LLAMA3_PATTERN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
-BEHAVIORS = ["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
+BEHAVIORS = [
+    "Removed",
+    "Isolated",
+    "MergedWithPrevious",
+    "MergedWithNext",
+    "Contiguous",
+]
 
 
 def part(kind: str, **options: Any) -> Json:
@@ -63,7 +69,9 @@ def part(kind: str, **options: Any) -> Json:
 
 
 def byte_level(prefix: bool = False, trim: bool = False, regex: bool = False) -> Json:
-    return part("ByteLevel", add_prefix_space=prefix, trim_offsets=trim, use_regex=regex)
+    return part(
+        "ByteLevel", add_prefix_space=prefix, trim_offsets=trim, use_regex=regex
+    )
 
 
 def cut(*stages: Json) -> Json:
@@ -76,16 +84,23 @@ def split(pattern: Json, behavior: str = "Isolated", invert: bool = False) -> Js
 
 def added(token_id: int, content: str, *flags: str) -> Json:
     names = ["special", "lstrip", "rstrip", "single_word", "normalized"]
-    return {"id": token_id, "content": content} | {name: name in flags for name in names}
+    return {"id": token_id, "content": content} | {
+        name: name in flags for name in names
+    }
 
 
 def tiny_bpe() -> Json:
     """Its merges cross words, so that a cut in the wrong place changes the ids."""
     tokenizer = Tokenizer(models.BPE())
-    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(
+        add_prefix_space=False, use_regex=False
+    )
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     trainer = trainers.BpeTrainer(
-        vocab_size=400, initial_alphabet=alphabet, max_token_length=8, show_progress=False
+        vocab_size=400,
+        initial_alphabet=alphabet,
+        max_token_length=8,
+        show_progress=False,
     )
     tokenizer.train_from_iterator(TEXTS, trainer)
     model: Json = json.loads(tokenizer.to_str())["model"]
@@ -96,32 +111,57 @@ def tiny_bpe() -> Json:
 def pipelines(vocab: dict[str, int]) -> dict[str, Json]:
     """What each changes in the tiny tokenizer. Options under "model" are added to the model's."""
     size = len(vocab)
-    start, mask = added(size, "<s>", "special"), added(size + 1, "<m>", "special", "lstrip")
+    start, mask = (
+        added(size, "<s>", "special"),
+        added(size + 1, "<m>", "special", "lstrip"),
+    )
     template = part(
         "TemplateProcessing",
-        single=[{"SpecialToken": {"id": "<s>", "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}}],
+        single=[
+            {"SpecialToken": {"id": "<s>", "type_id": 0}},
+            {"Sequence": {"id": "A", "type_id": 0}},
+        ],
         pair=[{"Sequence": {"id": name, "type_id": 0}} for name in "AB"],
         special_tokens={"<s>": {"id": "<s>", "ids": [size], "tokens": ["<s>"]}},
     )
     ends = {"cls": ["<s>", size], "sep": ["<m>", size + 1]}
-    bert = part("BertNormalizer", clean_text=True, handle_chinese_chars=True, strip_accents=None, lowercase=True)
+    bert = part(
+        "BertNormalizer",
+        clean_text=True,
+        handle_chinese_chars=True,
+        strip_accents=None,
+        lowercase=True,
+    )
     plain = {"pre_tokenizer": part("WhitespaceSplit"), "decoder": None}
     return {
         "llama 3": cut(split({"Regex": LLAMA3_PATTERN}))
         | {
             "model": {"ignore_merges": True},
             "added_tokens": [start],
-            "post_processor": part("Sequence", processors=[byte_level(prefix=True), template]),
+            "post_processor": part(
+                "Sequence", processors=[byte_level(prefix=True), template]
+            ),
         },
         "roberta": {
             "pre_tokenizer": byte_level(prefix=True, regex=True),
             "added_tokens": [start, mask],
-            "post_processor": part("RobertaProcessing", trim_offsets=True, add_prefix_space=True, **ends),
+            "post_processor": part(
+                "RobertaProcessing", trim_offsets=True, add_prefix_space=True, **ends
+            ),
         },
-        "gpt-2": {"pre_tokenizer": byte_level(regex=True), "post_processor": byte_level(trim=True)},
+        "gpt-2": {
+            "pre_tokenizer": byte_level(regex=True),
+            "post_processor": byte_level(trim=True),
+        },
         "bert": cut(part("BertPreTokenizer"))
-        | {"normalizer": bert, "added_tokens": [start, mask], "post_processor": part("BertProcessing", **ends)},
-        "bert, accents kept": {"normalizer": bert | {"strip_accents": False, "clean_text": False}},
+        | {
+            "normalizer": bert,
+            "added_tokens": [start, mask],
+            "post_processor": part("BertProcessing", **ends),
+        },
+        "bert, accents kept": {
+            "normalizer": bert | {"strip_accents": False, "clean_text": False}
+        },
         "added tokens": {
             "normalizer": part("Lowercase"),
             "added_tokens": [
@@ -133,12 +173,18 @@ def pipelines(vocab: dict[str, int]) -> dict[str, Json]:
         },
         "unknown": plain | {"model": {"unk_token": "?"}},
         "fused unknown": plain | {"model": {"unk_token": "?", "fuse_unk": True}},
-        "no accents": {"normalizer": part("Sequence", normalizers=[part("NFD"), part("StripAccents")])},
+        "no accents": {
+            "normalizer": part(
+                "Sequence", normalizers=[part("NFD"), part("StripAccents")]
+            )
+        },
         "digits": cut(part("Digits", individual_digits=True)),
         "numbers": cut(part("Digits", individual_digits=False)),
         "whitespace": cut(part("Whitespace")),
         "literal": cut(split({"String": "."}, "Removed")),
-        "inverted": cut(split({"Regex": r"\p{Han}|\u0061|\d+"}, "Removed", invert=True)),
+        "inverted": cut(
+            split({"Regex": r"\p{Han}|\u0061|\d+"}, "Removed", invert=True)
+        ),
         "empty matches": cut(split({"Regex": r"\s*"}, "MergedWithNext")),
         **{form: {"normalizer": part(form)} for form in ["NFC", "NFD", "NFKC", "NFKD"]},
         **{name: cut(part("Punctuation", behavior=name)) for name in BEHAVIORS},
@@ -148,7 +194,10 @@ def pipelines(vocab: dict[str, int]) -> dict[str, Json]:
 def spell(tokenizer: Tokenizer, text: str) -> str:
     encoding = tokenizer.encode(text)
     at = [0, *accumulate(len(c.encode()) for c in text)]
-    return " ".join(f"{i}:{at[a]}-{at[b]}" for i, (a, b) in zip(encoding.ids, encoding.offsets, strict=True))
+    return " ".join(
+        f"{i}:{at[a]}-{at[b]}"
+        for i, (a, b) in zip(encoding.ids, encoding.offsets, strict=True)
+    )
 
 
 def digest(tokenizer: Tokenizer, texts: list[str]) -> Json:
