@@ -20,7 +20,7 @@ typedef struct {
 /* Neither number may be negative. */
 static inline uint64_t ridge_map_key(int32_t first, int32_t second)
 {
-    return ((uint64_t)first << 32 | (uint32_t)second) + 1;
+    return (uint64_t)first * 0x100000000U + (uint64_t)second + 1;
 }
 
 /* The slot that holds key, or the free one where it belongs. */

@@ -49,7 +49,7 @@ static void order_marks(ridge_text *out, const ridge_piece *in, const void *stat
     (void)state;
     mark *marks = NULL;
     size_t capacity = 0;
-    for (size_t at = 0; at < in->length && !out->failed;) {
+    for (size_t at = 0; at < in->length;) {
         size_t count = 0;
         for (size_t next = at; next < in->length; count++) {
             int32_t c = ridge_utf8_next(in->bytes, &next);
@@ -57,7 +57,8 @@ static void order_marks(ridge_text *out, const ridge_piece *in, const void *stat
                 break;
             if (!ridge_grow(&marks, &capacity, count + 1, sizeof *marks) || !marks) {
                 out->failed = true;
-                break;
+                free(marks);
+                return;
             }
             marks[count] = (mark){c, combining_class(c), next};
         }
