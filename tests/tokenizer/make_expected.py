@@ -69,9 +69,7 @@ def part(kind: str, **options: Any) -> Json:
 
 
 def byte_level(prefix: bool = False, trim: bool = False, regex: bool = False) -> Json:
-    return part(
-        "ByteLevel", add_prefix_space=prefix, trim_offsets=trim, use_regex=regex
-    )
+    return part("ByteLevel", add_prefix_space=prefix, trim_offsets=trim, use_regex=regex)
 
 
 def cut(*stages: Json) -> Json:
@@ -84,17 +82,13 @@ def split(pattern: Json, behavior: str = "Isolated", invert: bool = False) -> Js
 
 def added(token_id: int, content: str, *flags: str) -> Json:
     names = ["special", "lstrip", "rstrip", "single_word", "normalized"]
-    return {"id": token_id, "content": content} | {
-        name: name in flags for name in names
-    }
+    return {"id": token_id, "content": content} | {name: name in flags for name in names}
 
 
 def tiny_bpe() -> Json:
     """Its merges cross words, so that a cut in the wrong place changes the ids."""
     tokenizer = Tokenizer(models.BPE())
-    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(
-        add_prefix_space=False, use_regex=False
-    )
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     trainer = trainers.BpeTrainer(
         vocab_size=400,
@@ -138,16 +132,12 @@ def pipelines(vocab: dict[str, int]) -> dict[str, Json]:
         | {
             "model": {"ignore_merges": True},
             "added_tokens": [start],
-            "post_processor": part(
-                "Sequence", processors=[byte_level(prefix=True), template]
-            ),
+            "post_processor": part("Sequence", processors=[byte_level(prefix=True), template]),
         },
         "roberta": {
             "pre_tokenizer": byte_level(prefix=True, regex=True),
             "added_tokens": [start, mask],
-            "post_processor": part(
-                "RobertaProcessing", trim_offsets=True, add_prefix_space=True, **ends
-            ),
+            "post_processor": part("RobertaProcessing", trim_offsets=True, add_prefix_space=True, **ends),
         },
         "gpt-2": {
             "pre_tokenizer": byte_level(regex=True),
@@ -159,9 +149,7 @@ def pipelines(vocab: dict[str, int]) -> dict[str, Json]:
             "added_tokens": [start, mask],
             "post_processor": part("BertProcessing", **ends),
         },
-        "bert, accents kept": {
-            "normalizer": bert | {"strip_accents": False, "clean_text": False}
-        },
+        "bert, accents kept": {"normalizer": bert | {"strip_accents": False, "clean_text": False}},
         "added tokens": {
             "normalizer": part("Lowercase"),
             "added_tokens": [
@@ -173,18 +161,12 @@ def pipelines(vocab: dict[str, int]) -> dict[str, Json]:
         },
         "unknown": plain | {"model": {"unk_token": "?"}},
         "fused unknown": plain | {"model": {"unk_token": "?", "fuse_unk": True}},
-        "no accents": {
-            "normalizer": part(
-                "Sequence", normalizers=[part("NFD"), part("StripAccents")]
-            )
-        },
+        "no accents": {"normalizer": part("Sequence", normalizers=[part("NFD"), part("StripAccents")])},
         "digits": cut(part("Digits", individual_digits=True)),
         "numbers": cut(part("Digits", individual_digits=False)),
         "whitespace": cut(part("Whitespace")),
         "literal": cut(split({"String": "."}, "Removed")),
-        "inverted": cut(
-            split({"Regex": r"\p{Han}|\u0061|\d+"}, "Removed", invert=True)
-        ),
+        "inverted": cut(split({"Regex": r"\p{Han}|\u0061|\d+"}, "Removed", invert=True)),
         "empty matches": cut(split({"Regex": r"\s*"}, "MergedWithNext")),
         **{form: {"normalizer": part(form)} for form in ["NFC", "NFD", "NFKC", "NFKD"]},
         **{name: cut(part("Punctuation", behavior=name)) for name in BEHAVIORS},
@@ -194,10 +176,7 @@ def pipelines(vocab: dict[str, int]) -> dict[str, Json]:
 def spell(tokenizer: Tokenizer, text: str) -> str:
     encoding = tokenizer.encode(text)
     at = [0, *accumulate(len(c.encode()) for c in text)]
-    return " ".join(
-        f"{i}:{at[a]}-{at[b]}"
-        for i, (a, b) in zip(encoding.ids, encoding.offsets, strict=True)
-    )
+    return " ".join(f"{i}:{at[a]}-{at[b]}" for i, (a, b) in zip(encoding.ids, encoding.offsets, strict=True))
 
 
 def digest(tokenizer: Tokenizer, texts: list[str]) -> Json:
