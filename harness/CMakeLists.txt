@@ -12,11 +12,11 @@ add_library(ridge_harness STATIC
     measure/inference.c
     measure/input.c
     measure/plan.c
+    measure/probe.c
     measure/quality.c
     measure/shapes.c
     measure/speed.c
     measure/speed_rows.c
-    measure/probe.c
     measure/stats.c
     measure/subject.c
     measure/workload.c

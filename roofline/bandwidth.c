@@ -130,7 +130,7 @@ static double take_private_turn(void *arg, size_t entrant, double deadline)
 {
     const ridge_reader *reader = arg;
     read_job job = {.reader = reader, .pattern = &patterns[entrant], .deadline = deadline};
-    ridge_parallel_each(reader->ctx, read_private, &job);
+    ridge_parallel_for(reader->ctx, ridge_ctx_threads(reader->ctx), read_private, &job);
     return (double)atomic_load(&job.bytes);
 }
 

@@ -7,17 +7,20 @@
 #include <stdlib.h>
 
 enum {
-    HEATS = 7
+    HEATS = 7,
+    /* A sample lengthens the turns, since each ends in a barrier, which is dear on a busy machine. */
+    ROUNDS = 4,
+    LONGEST_TURN = 10, /* times the shortest */
 };
 
 typedef struct {
     double work, seconds;
 } effort;
 
-static void take_turn(effort *total, const ridge_contest *contest, size_t entrant)
+static void take_turn(effort *total, const ridge_contest *contest, size_t entrant, double seconds)
 {
     double start = contest->now();
-    total->work += contest->turn(contest->arg, entrant, start + contest->turn_seconds);
+    total->work += contest->turn(contest->arg, entrant, start + seconds);
     total->seconds += contest->now() - start;
 }
 
@@ -34,7 +37,7 @@ void ridge_contest_qualify(ridge_contest *contest, size_t entrants)
     for (size_t heat = 0; heat < HEATS; heat++) {
         for (size_t entrant = 0; entrant < entrants; entrant++) {
             effort turn = {0};
-            take_turn(&turn, contest, entrant);
+            take_turn(&turn, contest, entrant, contest->turn_seconds);
             rates[entrant][heat] = turn.work / turn.seconds;
         }
     }
@@ -56,13 +59,15 @@ void ridge_contest_qualify(ridge_contest *contest, size_t entrants)
 double ridge_contest_sample(ridge_contest *contest, double seconds)
 {
     /* An untimed turn wakes the threads, and refills caches that other work has used since. */
-    double deadline = contest->now() + seconds;
-    take_turn(&(effort){0}, contest, contest->finalists[0].entrant);
+    take_turn(&(effort){0}, contest, contest->finalists[0].entrant, contest->turn_seconds);
 
+    double turn_seconds = seconds / ROUNDS / (double)contest->n_finalists;
+    turn_seconds = fmin(fmax(turn_seconds, contest->turn_seconds), LONGEST_TURN * contest->turn_seconds);
+    double deadline = contest->now() + seconds;
     effort totals[RIDGE_CONTEST_FINALISTS] = {0};
     do {
         for (size_t place = 0; place < contest->n_finalists; place++)
-            take_turn(&totals[place], contest, contest->finalists[place].entrant);
+            take_turn(&totals[place], contest, contest->finalists[place].entrant, turn_seconds);
     } while (contest->now() < deadline);
 
     double best = 0;

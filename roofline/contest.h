@@ -15,7 +15,7 @@ typedef struct {
     ridge_contest_turn *turn;
     void *arg;
     double (*now)(void);
-    double turn_seconds;
+    double turn_seconds; /* the shortest */
     struct {
         size_t entrant;
         double score; /* the sum of its rates in all samples */

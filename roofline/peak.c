@@ -27,7 +27,8 @@ typedef struct {
     _Atomic uint64_t multiply_adds;
 } peak_job;
 
-/* All threads stop at the same time, not after the same work, so a slow core holds no other back. */
+/* All threads stop at the same time, not after the same work, so a slow core holds no other back. Nor
+ * does a thread that the scheduler has set aside: another takes its task, which is over at once. */
 static void compute(void *arg, size_t index, size_t thread)
 {
     (void)index, (void)thread;
@@ -45,7 +46,7 @@ static double take_turn(void *arg, size_t entrant, double deadline)
 {
     const field *entrants = arg;
     peak_job job = {.loop = entrants->loops[entrant], .deadline = deadline};
-    ridge_parallel_each(entrants->ctx, compute, &job);
+    ridge_parallel_for(entrants->ctx, ridge_ctx_threads(entrants->ctx), compute, &job);
     return 2 * (double)atomic_load(&job.multiply_adds);
 }
 

@@ -164,8 +164,8 @@ static void a_contest_reports_the_best_finalist(void **state)
     assert_int_equal(ridge_contest_leader(&contest), 3);
 
     double start = fake_time;
-    assert_near(ridge_contest_sample(&contest, 100), 50, 0);
-    assert_in_range(fake_time - start, 100, 100 + RIDGE_CONTEST_FINALISTS);
+    assert_near(ridge_contest_sample(&contest, 600), 50, 0);
+    assert_near(fake_time - start, 601, 0); /* with the untimed turn */
 
     rates[4] = 90; /* the last of the finalists */
     assert_near(ridge_contest_sample(&contest, 0), 90, 0);

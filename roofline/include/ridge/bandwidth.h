@@ -22,7 +22,7 @@ ridge_status ridge_reader_create_level(ridge_reader **out, ridge_ctx *ctx, const
 
 void ridge_reader_free(ridge_reader *reader);
 
-/* Reads for about that long, and returns GB/s. The kept patterns take turns of a few milliseconds, and the
+/* Reads for about that long, and returns GB/s. The kept patterns take turns of 2 to 20 ms, and the
  * result is the best one's mean over the whole time. So a sample that lasts as long as the repetition that it
  * judges meets as much noise. Allocates nothing. */
 double ridge_reader_sample(ridge_reader *reader, double seconds);
