@@ -40,14 +40,6 @@ ridge_status quality_check_options(const run_options *options, bool task_require
     return options->reference ? parse_reference(&length, &recipe, options->reference, err) : RIDGE_OK;
 }
 
-static ridge_status check_real_weights(const model_subject *subject, ridge_error *err)
-{
-    if (ridge_source_info(subject->source)->random_weights)
-        return ridge_fail(err, RIDGE_INVALID,
-                          "%s has random weights, which give no quality figure for --task", subject->name);
-    return RIDGE_OK;
-}
-
 /* The reference runs under the first --isa. No variant is forced on it, which could hide the harm done. */
 static ridge_status choose_reference(run_plan *plan, ridge_error *err)
 {
@@ -75,7 +67,7 @@ static ridge_status choose_reference(run_plan *plan, ridge_error *err)
     }
     plan->reference = &plan->subjects[plan->n_subjects++];
     *plan->reference = wanted;
-    return check_real_weights(plan->reference, err);
+    return RIDGE_OK;
 }
 
 static void record_task(run_result *result, const task_info *info)
@@ -95,7 +87,6 @@ static void record_task(run_result *result, const task_info *info)
 
 ridge_status quality_open(run_plan *plan, ridge_error *err)
 {
-    RIDGE_TRY(check_real_weights(&plan->subjects[0], err));
     RIDGE_TRY(choose_reference(plan, err));
     const run_options *options = plan->job->options;
     task_options wanted = {.name = options->task,

@@ -2,6 +2,7 @@
 
 #include "kernels/core/common.h"
 
+#include <assert.h>
 #include <string.h>
 
 void operations_append(json_t *operations, const char *phase, const ridge_tally *tally)
@@ -36,6 +37,7 @@ static bool is_forced(const kernel_set *forced, const ridge_variant *variant)
 static void check_variant(json_t *missed, run_result *result, const json_t *operations,
                           const kernel_set *forced, const ridge_variant *wanted, const char *recipe)
 {
+    assert(wanted);
     char labels[512] = "";
     bool used = false;
     for (size_t i = 0; i < json_array_size(operations); i++) {
