@@ -6,8 +6,18 @@ add_library(ridge_kernels STATIC
     core/memory.c
     core/pool.c
     core/registry.c
-    formats/formats.c)
+    formats/formats.c
+    gemm/driver.c
+    gemm/layouts.c
+    gemm/matrix.c
+    attention/driver.c
+    attention/kv.c
+    dequant/driver.c
+    rowwise/driver.c)
 ridge_add_variants(ridge_kernels formats/formats.def)
+foreach(kind gemm attention dequant rowwise)
+    ridge_add_variants(ridge_kernels ${kind}/variants.def)
+endforeach()
 
 # Public headers are <ridge/NAME.h>; private ones are named from the top of the tree.
 target_include_directories(ridge_kernels PUBLIC include "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}/generated")

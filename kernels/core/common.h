@@ -4,6 +4,7 @@
 
 #include <ridge/error.h>
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define RIDGE_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -17,6 +18,20 @@
 #else
 #define RIDGE_UNROLL _Pragma("GCC unroll 32")
 #endif
+
+/* A loop whose count is a constant once inlined, and which is unrolled whole. */
+#define RIDGE_EACH(i, count) RIDGE_UNROLL for (size_t i = 0; (i) < (count); (i)++)
+
+/* Calls function(..., n) with n, from 1 up to the number in the macro's name, as a constant. */
+#define RIDGE_WITH_COUNT_4(n, function, ...)                                                                 \
+    ((n) == 4   ? function(__VA_ARGS__, 4)                                                                   \
+     : (n) == 1 ? function(__VA_ARGS__, 1)                                                                   \
+     : (n) == 2 ? function(__VA_ARGS__, 2)                                                                   \
+                : function(__VA_ARGS__, 3))
+#define RIDGE_WITH_COUNT_6(n, function, ...)                                                                 \
+    ((n) == 6   ? function(__VA_ARGS__, 6)                                                                   \
+     : (n) == 5 ? function(__VA_ARGS__, 5)                                                                   \
+                : RIDGE_WITH_COUNT_4(n, function, __VA_ARGS__))
 
 /* Returns from the caller if a call fails. Only for callers that hold nothing to release. */
 #define RIDGE_TRY(call)                                                                                      \

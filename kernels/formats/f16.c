@@ -24,6 +24,7 @@ const ridge_format ridge_format_f16 = {
     .name = "f16",
     .summary = "IEEE half precision",
     .block = 1,
+    .largest = RIDGE_F16_MAX,
     .row_bytes = row_bytes,
     .quantize = quantize,
     .dequantize = dequantize,

@@ -1,6 +1,7 @@
 /* IEEE 754 single precision, little-endian. */
 #include <ridge/format.h>
 
+#include <float.h>
 #include <string.h>
 
 static size_t row_bytes(size_t width)
@@ -22,6 +23,7 @@ const ridge_format ridge_format_f32 = {
     .name = "f32",
     .summary = "32-bit floats, the reference",
     .block = 1,
+    .largest = FLT_MAX,
     .row_bytes = row_bytes,
     .quantize = quantize,
     .dequantize = dequantize,

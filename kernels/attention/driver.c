@@ -1,0 +1,293 @@
+/* The one attention driver: cuts queries into blocks, walks the tiles of keys that the mask leaves, and
+ * merges them.
+ *
+ * A block is some tokens' query heads that share one KV head, so K and V are read once for all of them.
+ * Usually a block is one task. When there are too few blocks to keep the threads busy, as in decoding, each
+ * tile is a task, and the merging comes after. Either way the same tiles are merged in the same order. */
+#include "kernels/attention/kernel.h"
+#include "kernels/core/ctx.h"
+
+#include <assert.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    BLOCK_ROWS = 48, /* rows that pass over a tile of keys while it is in cache */
+    BLOCKS_A_THREAD = 8,
+    /* Room for the tiles' results before merging. It is fixed, so that a growing cache allocates nothing. */
+    SPLIT_BYTES = 2 << 20,
+};
+
+/* Row r of a sequence is its token r / group, and query head r % group of the KV head. */
+typedef struct {
+    const ridge_segment *segment;
+    size_t batch_row; /* of the segment's first token */
+    size_t head, first, rows;
+    size_t first_tile, tiles;
+    size_t first_part; /* when split: where its tiles' results are */
+} query_block;
+
+/* Results over some keys: a softmax for each row, then each row's weighted values. */
+typedef struct {
+    ridge_softmax *softmax;
+    float *out;
+} partial;
+
+typedef struct {
+    ridge_mat y, q;
+    ridge_kv kv;
+    ridge_mask mask;
+    size_t group, padded;
+    ridge_scratch scratch; /* shared: blocks, then split results; a thread's: queries and two partials */
+    query_block *blocks;
+    size_t n_blocks;
+    char *parts;
+    size_t part_rows;
+} attention_job;
+
+static ridge_key_range keys_seen(const ridge_segment *segment, size_t token, ridge_mask mask)
+{
+    size_t position = segment->position + token;
+    size_t end = ridge_min(segment->keys, position + ridge_min(mask.after, RIDGE_UNLIMITED) + 1);
+    return (ridge_key_range){ridge_min(end, position - ridge_min(position, mask.before)), end};
+}
+
+static size_t partial_bytes(const attention_job *job, size_t rows)
+{
+    return ridge_round_up(rows * sizeof(ridge_softmax), 64) + rows * job->padded * sizeof(float);
+}
+
+static partial partial_at(const attention_job *job, char *memory, size_t rows, size_t index)
+{
+    memory += index * partial_bytes(job, rows);
+    return (partial){(ridge_softmax *)memory,
+                     (float *)(memory + ridge_round_up(rows * sizeof(ridge_softmax), 64))};
+}
+
+/* A thread's scratch is three partials. The values of the last hold the block's queries. */
+enum {
+    TOTAL,
+    LATEST,
+    QUERIES,
+    THREAD_PARTIALS
+};
+
+static partial thread_partial(const attention_job *job, size_t thread, size_t which)
+{
+    return partial_at(job, ridge_scratch_of(&job->scratch, thread), BLOCK_ROWS, which);
+}
+
+static float *head_of(const attention_job *job, ridge_mat m, const query_block *block, size_t row)
+{
+    size_t r = block->first + row;
+    return ridge_mat_row(m, block->batch_row + r / job->group) +
+           (block->head * job->group + r % job->group) * job->kv.head_dim;
+}
+
+static const float *gather_queries(const attention_job *job, const query_block *block, size_t thread)
+{
+    float *q = thread_partial(job, thread, QUERIES).out;
+    for (size_t row = 0; row < block->rows; row++)
+        memcpy(q + row * job->padded, head_of(job, job->q, block, row), job->kv.head_dim * sizeof(float));
+    return q;
+}
+
+static float scale_of(const attention_job *job)
+{
+    return 1 / sqrtf((float)job->kv.head_dim);
+}
+
+static void attend_tile(partial result, const attention_job *job, const query_block *block, const float *q,
+                        size_t index)
+{
+    const size_t start = index * RIDGE_KEY_TILE, stop = start + RIDGE_KEY_TILE;
+    ridge_key_range visible[BLOCK_ROWS];
+    for (size_t row = 0; row < block->rows; row++) {
+        ridge_key_range keys = keys_seen(block->segment, (block->first + row) / job->group, job->mask);
+        visible[row] = (ridge_key_range){ridge_min(ridge_max(keys.begin, start), stop) - start,
+                                         ridge_min(ridge_max(keys.end, start), stop) - start};
+    }
+    ridge_attention_tile tile = {.head_dim = job->kv.head_dim, .scale = scale_of(job)};
+    for (size_t page = visible[0].begin / RIDGE_PAGE; page * RIDGE_PAGE < visible[block->rows - 1].end;
+         page++)
+        tile.pages[page] =
+            ridge_kv_head(&job->kv, block->segment->pages[start / RIDGE_PAGE + page], block->head);
+
+    for (size_t row = 0; row < block->rows; row += tile.rows) {
+        /* Ranges only move forward from row to row, so rows that see nothing come first or last. */
+        tile.rows = 0;
+        while (tile.rows < ridge_min(job->kv.kernel->rows, block->rows - row) &&
+               visible[row + tile.rows].begin < visible[row + tile.rows].end)
+            tile.rows++;
+        if (tile.rows == 0) {
+            result.softmax[row++] = (ridge_softmax){0};
+            continue;
+        }
+        tile.q = q + row * job->padded;
+        tile.visible = visible + row;
+        tile.out = result.out + row * job->padded;
+        tile.softmax = result.softmax + row;
+        job->kv.kernel->attend(&tile);
+    }
+}
+
+static void blend(float *restrict total, float keep, const float *restrict more, float add, size_t padded)
+{
+    for (; padded; padded -= 16, total += 16, more += 16)
+        for (size_t i = 0; i < 16; i++)
+            total[i] = total[i] * keep + more[i] * add;
+}
+
+/* The step of the online softmax: whichever side has the smaller maximum is scaled down to the other's. */
+static void merge(partial total, partial more, const attention_job *job, size_t rows)
+{
+    for (size_t row = 0; row < rows; row++) {
+        ridge_softmax a = total.softmax[row], b = more.softmax[row];
+        float *out = total.out + row * job->padded;
+        if (b.sum == 0)
+            continue;
+        if (a.sum == 0) {
+            memcpy(out, more.out + row * job->padded, job->padded * sizeof(float));
+            total.softmax[row] = b;
+            continue;
+        }
+        float fade = expf(-fabsf(a.max - b.max) * scale_of(job));
+        float keep = a.max < b.max ? fade : 1, add = a.max < b.max ? 1 : fade;
+        blend(out, keep, more.out + row * job->padded, add, job->padded);
+        total.softmax[row] = (ridge_softmax){a.max < b.max ? b.max : a.max, a.sum * keep + b.sum * add};
+    }
+}
+
+static void divide(float *restrict y, const float *restrict out, float sum, size_t head_dim)
+{
+    float inverse = 1 / sum;
+    for (; head_dim >= 8; head_dim -= 8, y += 8, out += 8)
+        for (size_t i = 0; i < 8; i++)
+            y[i] = out[i] * inverse;
+    for (size_t i = 0; i < head_dim; i++)
+        y[i] = out[i] * inverse;
+}
+
+static void write_rows(const attention_job *job, const query_block *block, partial total)
+{
+    for (size_t row = 0; row < block->rows; row++) {
+        float *y = head_of(job, job->y, block, row);
+        if (total.softmax[row].sum == 0)
+            memset(y, 0, job->kv.head_dim * sizeof(float));
+        else
+            divide(y, total.out + row * job->padded, total.softmax[row].sum, job->kv.head_dim);
+    }
+}
+
+static void whole_block(void *arg, size_t index, size_t thread)
+{
+    const attention_job *job = arg;
+    const query_block *block = &job->blocks[index];
+    const float *q = gather_queries(job, block, thread);
+    partial total = thread_partial(job, thread, TOTAL), latest = thread_partial(job, thread, LATEST);
+    attend_tile(total, job, block, q, block->first_tile);
+    for (size_t tile = 1; tile < block->tiles; tile++) {
+        attend_tile(latest, job, block, q, block->first_tile + tile);
+        merge(total, latest, job, block->rows);
+    }
+    write_rows(job, block, total);
+}
+
+static void one_tile(void *arg, size_t index, size_t thread)
+{
+    const attention_job *job = arg;
+    const query_block *block = job->blocks;
+    while (index >= block->first_part + block->tiles)
+        block++;
+    attend_tile(partial_at(job, job->parts, job->part_rows, index), job, block,
+                gather_queries(job, block, thread), block->first_tile + index - block->first_part);
+}
+
+static void merge_tiles(void *arg, size_t index, size_t thread)
+{
+    (void)thread;
+    const attention_job *job = arg;
+    const query_block *block = &job->blocks[index];
+    partial total = partial_at(job, job->parts, job->part_rows, block->first_part);
+    for (size_t tile = 1; tile < block->tiles; tile++)
+        merge(total, partial_at(job, job->parts, job->part_rows, block->first_part + tile), job, block->rows);
+    write_rows(job, block, total);
+}
+
+/* Fills job->blocks, and returns the tiles of all of them. A block has at least one, even if it sees no key.
+ */
+static size_t list_blocks(attention_job *job, const ridge_segment *segments, size_t n_segments)
+{
+    query_block *block = job->blocks;
+    size_t batch_row = 0, tiles = 0;
+    for (const ridge_segment *segment = segments; segment < segments + n_segments;
+         batch_row += segment++->rows) {
+        for (size_t head = 0; head < job->kv.heads; head++) {
+            for (size_t first = 0; first < segment->rows * job->group; first += BLOCK_ROWS, block++) {
+                size_t rows = ridge_min(BLOCK_ROWS, segment->rows * job->group - first);
+                size_t begin = keys_seen(segment, first / job->group, job->mask).begin / RIDGE_KEY_TILE;
+                size_t end = keys_seen(segment, (first + rows - 1) / job->group, job->mask).end;
+                size_t count = ridge_max(1, ridge_div_up(end, RIDGE_KEY_TILE) - begin);
+                *block = (query_block){segment, batch_row, head, first, rows, begin, count, tiles};
+                job->part_rows = ridge_max(job->part_rows, rows);
+                tiles += count;
+            }
+        }
+    }
+    assert(batch_row == job->q.rows);
+    return tiles;
+}
+
+static void attend(ridge_ctx *ctx, attention_job *job, const ridge_segment *segments, size_t n_segments)
+{
+    for (size_t i = 0; i < n_segments; i++)
+        job->n_blocks += job->kv.heads * ridge_div_up(segments[i].rows * job->group, BLOCK_ROWS);
+    size_t list_bytes = ridge_round_up(job->n_blocks * sizeof(query_block), 64);
+    if (!ridge_ctx_scratch(ctx, &job->scratch, list_bytes + SPLIT_BYTES,
+                           THREAD_PARTIALS * partial_bytes(job, BLOCK_ROWS)))
+        return;
+    job->blocks = (query_block *)job->scratch.shared;
+    job->parts = job->scratch.shared + list_bytes;
+
+    size_t tiles = list_blocks(job, segments, n_segments);
+    bool split = ctx->threads > 1 && job->n_blocks < BLOCKS_A_THREAD * ctx->threads &&
+                 tiles > job->n_blocks && tiles * partial_bytes(job, job->part_rows) <= SPLIT_BYTES;
+    if (split)
+        ridge_parallel_for(ctx, tiles, one_tile, job);
+    ridge_parallel_for(ctx, job->n_blocks, split ? merge_tiles : whole_block, job);
+}
+
+/* Counts the work for the observer. */
+static void count_keys(ridge_op *op, const ridge_segment *segment, ridge_mask mask)
+{
+    for (size_t token = 0; token < segment->rows; token++) {
+        ridge_key_range keys = keys_seen(segment, token, mask);
+        op->pairs += keys.end - keys.begin;
+    }
+    if (segment->rows)
+        op->keys += keys_seen(segment, segment->rows - 1, mask).end - keys_seen(segment, 0, mask).begin;
+}
+
+void ridge_attention(ridge_ctx *ctx, ridge_mat y, ridge_mat q, const ridge_kv *kv, ridge_mask mask,
+                     const ridge_segment *segments, size_t n_segments)
+{
+    assert(y.rows == q.rows && y.cols == q.cols && q.cols % (kv->heads * kv->head_dim) == 0);
+    if (q.rows == 0)
+        return;
+    ridge_op op = {.kind = RIDGE_OP_ATTENTION,
+                   .label = "attention",
+                   .variant = &kv->kernel->variant,
+                   .format = kv->format,
+                   .arith = kv->kernel->arith,
+                   .m = q.rows,
+                   .n = q.cols / kv->head_dim,
+                   .k = kv->head_dim,
+                   .kv_heads = kv->heads};
+    for (size_t i = 0; i < n_segments; i++)
+        count_keys(&op, &segments[i], mask);
+    attention_job job = {
+        .y = y, .q = q, .kv = *kv, .mask = mask, .group = op.n / kv->heads, .padded = ridge_padded_dim(op.k)};
+    if (ridge_op_begin(ctx, &op))
+        attend(ctx, &job, segments, n_segments);
+    ridge_op_end(ctx, &op);
+}

@@ -1,0 +1,39 @@
+#include "kernels/attention/scalar.h"
+#include "kernels/formats/half.h"
+
+static uint16_t saturate(float x)
+{
+    return ridge_to_f16(fabsf(x) > RIDGE_F16_MAX ? copysignf(RIDGE_F16_MAX, x) : x);
+}
+
+static void append(void *head, size_t slot, const float *k, const float *v, size_t head_dim)
+{
+    uint16_t *page = head;
+    for (size_t i = 0, padded = ridge_padded_dim(head_dim); i < head_dim; i++) {
+        page[ridge_key_at(slot, i, padded)] = saturate(k[i]);
+        page[ridge_value_at(slot, i, padded)] = saturate(v[i]);
+    }
+}
+
+static float element(const char *page, size_t at)
+{
+    return ridge_from_f16(((const uint16_t *)page)[at]);
+}
+
+static void attend(const ridge_attention_tile *tile)
+{
+    attend_row(tile, element);
+}
+
+const ridge_attention_kernel ridge_attention_f16_scalar = {
+    .variant = {.name = "attention_f16_scalar",
+                .summary = "plain C",
+                .kind = RIDGE_KERNEL_ATTENTION,
+                .format = &ridge_format_f16,
+                .priority = 10},
+    .arith = RIDGE_ARITH_F32,
+    .head_bytes = ridge_f16_head_bytes,
+    .append = append,
+    .attend = attend,
+    .rows = 1,
+};

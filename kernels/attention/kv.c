@@ -1,0 +1,73 @@
+/* Planning a cache's pages, and writing to them. */
+#include "kernels/attention/kernel.h"
+#include "kernels/core/ctx.h"
+
+#include <assert.h>
+
+static ridge_status refuse_format(const ridge_ctx *ctx, const ridge_format *format, ridge_error *err)
+{
+    char usable[128] = "";
+    for (size_t i = 0; i < ridge_format_count(); i++)
+        if (ridge_ctx_select(ctx, RIDGE_KERNEL_ATTENTION, ridge_format_at(i)))
+            ridge_list_append(usable, sizeof usable, ridge_format_at(i)->name);
+    return ridge_fail(err, RIDGE_UNSUPPORTED, "a KV cache in %s is not supported; choose from %s",
+                      format->name, usable);
+}
+
+ridge_status ridge_kv_plan(ridge_kv *out, const ridge_ctx *ctx, const ridge_format *format, size_t heads,
+                           size_t head_dim, ridge_error *err)
+{
+    const ridge_attention_kernel *kernel =
+        (const ridge_attention_kernel *)ridge_ctx_select(ctx, RIDGE_KERNEL_ATTENTION, format);
+    if (!kernel)
+        return refuse_format(ctx, format, err);
+    if (heads == 0 || heads > UINT16_MAX || head_dim == 0 || head_dim > RIDGE_MAX_HEAD_DIM)
+        return ridge_fail(err, RIDGE_UNSUPPORTED,
+                          "%zu heads of size %zu; attention takes 1 to %d of size 1 to %d", heads, head_dim,
+                          UINT16_MAX, RIDGE_MAX_HEAD_DIM);
+    *out = (ridge_kv){.kernel = kernel,
+                      .format = format,
+                      .heads = heads,
+                      .head_dim = head_dim,
+                      .page_bytes = heads * kernel->head_bytes(head_dim)};
+    return RIDGE_OK;
+}
+
+typedef struct {
+    const ridge_kv *kv;
+    ridge_mat k, v;
+    const ridge_segment *segments;
+    size_t n_segments;
+} append_job;
+
+/* One head of every token. Neighbouring tokens share cache lines, and heads do not. */
+static void append_head(void *arg, size_t head, size_t thread)
+{
+    (void)thread;
+    const append_job *job = arg;
+    const ridge_kv *kv = job->kv;
+    size_t row = 0, column = head * kv->head_dim;
+    for (const ridge_segment *segment = job->segments; segment < job->segments + job->n_segments; segment++)
+        for (size_t at = segment->position; at < segment->position + segment->rows; at++, row++)
+            kv->kernel->append(ridge_kv_head(kv, segment->pages[at / RIDGE_PAGE], head), at % RIDGE_PAGE,
+                               ridge_mat_row(job->k, row) + column, ridge_mat_row(job->v, row) + column,
+                               kv->head_dim);
+    assert(row == job->k.rows);
+}
+
+void ridge_kv_append(ridge_ctx *ctx, const ridge_kv *kv, ridge_mat k, ridge_mat v,
+                     const ridge_segment *segments, size_t n_segments)
+{
+    assert(k.cols == kv->heads * kv->head_dim && v.cols == k.cols && v.rows == k.rows);
+    ridge_op op = {.kind = RIDGE_OP_APPEND,
+                   .label = "kv_append",
+                   .variant = &kv->kernel->variant,
+                   .format = kv->format,
+                   .m = k.rows,
+                   .k = kv->head_dim,
+                   .kv_heads = kv->heads};
+    append_job job = {kv, k, v, segments, n_segments};
+    if (ridge_op_begin(ctx, &op))
+        ridge_parallel_for(ctx, kv->heads, append_head, &job);
+    ridge_op_end(ctx, &op);
+}

@@ -1,0 +1,34 @@
+/* What the scalar variants share: one row at a time, as the formula reads. */
+#ifndef RIDGE_ATTENTION_SCALAR_H
+#define RIDGE_ATTENTION_SCALAR_H
+
+#include "kernels/attention/layout.h"
+
+#include <math.h>
+#include <string.h>
+
+RIDGE_INLINE void attend_row(const ridge_attention_tile *tile, float (*element)(const char *page, size_t at))
+{
+    const size_t padded = ridge_padded_dim(tile->head_dim), begin = tile->visible->begin,
+                 end = tile->visible->end;
+    float scores[RIDGE_KEY_TILE], max = -INFINITY, sum = 0;
+    for (size_t key = begin; key < end; key++) {
+        float score = 0;
+        for (size_t i = 0; i < tile->head_dim; i++)
+            score += tile->q[i] *
+                     element(tile->pages[key / RIDGE_PAGE], ridge_key_at(key % RIDGE_PAGE, i, padded));
+        scores[key] = score;
+        max = score > max ? score : max;
+    }
+    memset(tile->out, 0, padded * sizeof(float));
+    for (size_t key = begin; key < end; key++) {
+        float weight = expf((scores[key] - max) * tile->scale);
+        sum += weight;
+        for (size_t i = 0; i < tile->head_dim; i++)
+            tile->out[i] +=
+                weight * element(tile->pages[key / RIDGE_PAGE], ridge_value_at(key % RIDGE_PAGE, i, padded));
+    }
+    *tile->softmax = (ridge_softmax){max, sum};
+}
+
+#endif

@@ -1,0 +1,105 @@
+#include "kernels/gemm/layouts.h"
+
+#include "kernels/core/common.h"
+
+/* No layout here adds a byte. */
+static size_t panel_bytes(const ridge_format *format, size_t k)
+{
+    return RIDGE_PANEL * format->row_bytes(k);
+}
+
+/* Copies count items of the given size between two strided runs. */
+RIDGE_INLINE void copy_strided(void *dst, size_t dst_stride, const void *src, size_t src_stride, size_t count,
+                               size_t size)
+{
+    for (size_t i = 0; i < count; i++)
+        memcpy((char *)dst + i * dst_stride, (const char *)src + i * src_stride, size);
+}
+
+/* Flipping the top bit turns a signed byte into itself plus 128, and back. */
+#define FLIP 0x80808080U
+
+static void copy_quads(void *dst, size_t dst_stride, const void *src, size_t src_stride, size_t count,
+                       uint32_t flip)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bytes;
+        memcpy(&bytes, (const char *)src + i * src_stride, sizeof bytes);
+        bytes ^= flip;
+        memcpy((char *)dst + i * dst_stride, &bytes, sizeof bytes);
+    }
+}
+
+static void pack_rows(void *panel, size_t lane, const void *row, const ridge_format *format, size_t k)
+{
+    memcpy((char *)panel + lane * format->row_bytes(k), row, format->row_bytes(k));
+}
+
+static void unpack_rows(void *row, const void *panel, size_t lane, const ridge_format *format, size_t k)
+{
+    memcpy(row, (const char *)panel + lane * format->row_bytes(k), format->row_bytes(k));
+}
+
+const ridge_layout ridge_layout_rows = {"rows", 1, panel_bytes, pack_rows, unpack_rows};
+
+static void pack_floats(void *panel, size_t lane, const void *row, const ridge_format *format, size_t k)
+{
+    if (format->row_bytes(1) == 4)
+        copy_strided((float *)panel + lane, 4 * RIDGE_PANEL, row, 4, k, 4);
+    else
+        copy_strided((uint16_t *)panel + lane, 2 * RIDGE_PANEL, row, 2, k, 2);
+}
+
+static void unpack_floats(void *row, const void *panel, size_t lane, const ridge_format *format, size_t k)
+{
+    if (format->row_bytes(1) == 4)
+        copy_strided(row, 4, (const float *)panel + lane, 4 * RIDGE_PANEL, k, 4);
+    else
+        copy_strided(row, 2, (const uint16_t *)panel + lane, 2 * RIDGE_PANEL, k, 2);
+}
+
+const ridge_layout ridge_layout_floats = {"floats_r16", 1, panel_bytes, pack_floats, unpack_floats};
+
+/* Q4_0 and Q8_0 alike: a block is an f16 and some quads' worth of bytes, and a slice is 16 blocks. */
+static void pack_blocks(void *panel, size_t lane, const void *row, const ridge_format *format, size_t k)
+{
+    size_t bytes = format->row_bytes(RIDGE_BLOCK);
+    char *slice = panel;
+    for (const char *block = row; k; k -= RIDGE_BLOCK, block += bytes, slice += RIDGE_PANEL * bytes) {
+        memcpy(slice + 2 * lane, block, 2);
+        copy_quads(slice + 2 * RIDGE_PANEL + 4 * lane, sizeof(ridge_quad), block + 2, 4, bytes / 4,
+                   format == &ridge_format_q8_0 ? FLIP : 0);
+    }
+}
+
+static void unpack_blocks(void *row, const void *panel, size_t lane, const ridge_format *format, size_t k)
+{
+    size_t bytes = format->row_bytes(RIDGE_BLOCK);
+    const char *slice = panel;
+    for (char *block = row; k; k -= RIDGE_BLOCK, block += bytes, slice += RIDGE_PANEL * bytes) {
+        memcpy(block, slice + 2 * lane, 2);
+        copy_quads(block + 2, 4, slice + 2 * RIDGE_PANEL + 4 * lane, sizeof(ridge_quad), bytes / 4,
+                   format == &ridge_format_q8_0 ? FLIP : 0);
+    }
+}
+
+const ridge_layout ridge_layout_q4_0 = {"q4_0_r16", 1, panel_bytes, pack_blocks, unpack_blocks};
+const ridge_layout ridge_layout_q8_0 = {"q8_0_r16", 1, panel_bytes, pack_blocks, unpack_blocks};
+
+static void pack_int8(void *panel, size_t lane, const void *row, const ridge_format *format, size_t k)
+{
+    (void)format;
+    ridge_int8_panel *to = panel;
+    to->scale[lane] = ridge_load_float(row);
+    copy_quads(to->quads[0][lane], sizeof(ridge_quad), (const char *)row + sizeof(float), 4, k / 4, FLIP);
+}
+
+static void unpack_int8(void *row, const void *panel, size_t lane, const ridge_format *format, size_t k)
+{
+    (void)format;
+    const ridge_int8_panel *from = panel;
+    memcpy(row, &from->scale[lane], sizeof(float));
+    copy_quads((char *)row + sizeof(float), 4, from->quads[0][lane], sizeof(ridge_quad), k / 4, FLIP);
+}
+
+const ridge_layout ridge_layout_int8 = {"int8_r16", 1, panel_bytes, pack_int8, unpack_int8};

@@ -1,0 +1,98 @@
+/* A half block's sum is at most 16 * 8 * 127, so a whole block is summed in 16 bits: 19 operations for 256
+ * multiply-adds. Times a sub-scale, both halves stay under 2^30. */
+#include "kernels/gemm/integer_avx2.h"
+
+/* For many tokens, nibbles are spread into bytes once. */
+typedef struct {
+    float d[RIDGE_PANEL];
+    ridge_quad quads[8];
+} expanded_slice;
+
+RIDGE_INLINE __m256i nibbles(const void *at, bool high)
+{
+    __m256i bytes = load_256(at);
+    return _mm256_and_si256(high ? _mm256_srli_epi16(bytes, 4) : bytes, _mm256_set1_epi8(15));
+}
+
+RIDGE_INLINE void rescale(__m256 acc[][2], __m256i sums[][2], const char *x, size_t x_stride, __m256 low,
+                          __m256 high, size_t rows)
+{
+    RIDGE_EACH (row, rows)
+        RIDGE_EACH (v, 2)
+            acc[row][v] = _mm256_fmadd_ps(_mm256_cvtepi32_ps(widen(sums[row][v], x + row * x_stride)),
+                                          v ? high : low, acc[row][v]);
+}
+
+RIDGE_INLINE void add_packed(__m256 acc[][2], const char *x, size_t x_stride, const char *slice, size_t rows)
+{
+    const ridge_q4_0_slice *w = (const ridge_q4_0_slice *)slice;
+    __m256i sums[TILE_ROWS][2];
+    start_sums(sums, x, x_stride, rows);
+    RIDGE_EACH (j, 4)
+        RIDGE_EACH (high, 2)
+            add_quad(sums, x, x_stride, j + 4 * high, nibbles(w->quads[j][0], high),
+                     nibbles(w->quads[j][8], high), rows);
+    rescale(acc, sums, x, x_stride, load_f16(w->d), load_f16(w->d + 8), rows);
+}
+
+RIDGE_INLINE void add_expanded(__m256 acc[][2], const char *x, size_t x_stride, const char *slice,
+                               size_t rows)
+{
+    const expanded_slice *w = (const expanded_slice *)slice;
+    __m256i sums[TILE_ROWS][2];
+    sum_quads(sums, x, x_stride, (const char *)w->quads, rows);
+    rescale(acc, sums, x, x_stride, _mm256_load_ps(w->d), _mm256_load_ps(w->d + 8), rows);
+}
+
+RIDGE_INLINE __m256 scale(__m256 acc, const char *x, size_t k, const char *panel, size_t v)
+{
+    (void)panel, (void)v;
+    return _mm256_mul_ps(acc, _mm256_set1_ps(ridge_a8_scale(x, k)));
+}
+
+static void few(const ridge_gemm_tile *tile)
+{
+    few_integers(tile, (panel_shape){0, sizeof(ridge_q4_0_slice)}, add_packed, scale);
+}
+
+static void many(const ridge_gemm_tile *tile)
+{
+    many_integers(tile, (panel_shape){0, sizeof(expanded_slice)}, add_expanded, scale);
+}
+
+static void expand(void *dst, const void *panel, const ridge_matrix *w)
+{
+    const ridge_q4_0_slice *from = panel;
+    expanded_slice *to = dst;
+    for (size_t blocks = w->cols / RIDGE_BLOCK; blocks; blocks--, from++, to++) {
+        RIDGE_EACH (v, 2) {
+            _mm256_store_ps(to->d + 8 * v, load_f16(from->d + 8 * v));
+            RIDGE_EACH (j, 8)
+                store_256(to->quads[j][8 * v], nibbles(from->quads[j % 4][8 * v], j >= 4));
+        }
+    }
+}
+
+static size_t expanded_bytes(size_t k)
+{
+    return k / RIDGE_BLOCK * sizeof(expanded_slice);
+}
+
+const ridge_gemm_kernel ridge_gemm_q4_0_avx2_4x16 = {
+    .variant = {.name = "gemm_q4_0_avx2_4x16",
+                .summary = "sums a block in 16 bits",
+                .kind = RIDGE_KERNEL_GEMM,
+                .format = &ridge_format_q4_0,
+                .needs = RIDGE_CPU_AVX2,
+                .priority = 20},
+    .layout = &ridge_layout_q4_0,
+    .activations = &ridge_format_a8,
+    .arith = RIDGE_ARITH_INT8_NARROW,
+    .few = few,
+    .few_rows = FEW_ROWS,
+    .streams = RIDGE_STREAMS,
+    .many = many,
+    .many_rows = TILE_ROWS,
+    .expand = expand,
+    .expanded_bytes = expanded_bytes,
+};

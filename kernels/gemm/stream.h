@@ -1,0 +1,37 @@
+/* Prefetching, for variants of any instruction set. */
+#ifndef RIDGE_GEMM_STREAM_H
+#define RIDGE_GEMM_STREAM_H
+
+#include "kernels/core/common.h"
+#include "kernels/gemm/kernel.h"
+
+/* How many panels the few-token path reads in turn, and how far ahead it asks for each. */
+#define RIDGE_STREAMS 4
+#define RIDGE_STREAM_AHEAD 1024
+
+/* Called as a stream's next bytes are read. */
+RIDGE_INLINE void ridge_stream_prefetch(const char *at, size_t bytes)
+{
+    RIDGE_EACH (line, (bytes + 63) / 64)
+        __builtin_prefetch(at + RIDGE_STREAM_AHEAD + 64 * line);
+}
+
+/* Spreads a tile's `ahead` over its steps. A step asks for two lines, into L2. */
+typedef struct {
+    const char *at;
+    size_t step;
+} ridge_ahead;
+
+RIDGE_INLINE ridge_ahead ridge_ahead_over(const ridge_gemm_tile *tile, size_t steps)
+{
+    return (ridge_ahead){tile->ahead, (uint32_t)(tile->ahead_bytes + steps) / (uint32_t)(steps + !steps)};
+}
+
+RIDGE_INLINE void ridge_ahead_step(ridge_ahead *ahead)
+{
+    __builtin_prefetch(ahead->at, 0, 2);
+    __builtin_prefetch(ahead->at + ahead->step / 2, 0, 2);
+    ahead->at += ahead->step;
+}
+
+#endif
