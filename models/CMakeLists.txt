@@ -1,5 +1,20 @@
 # From a checkpoint to outputs.
-add_library(ridge_models STATIC recipe.c)
+add_library(ridge_models STATIC
+    config.c
+    fields.c
+    fill.c
+    forward.c
+    manifest.c
+    model.c
+    pass.c
+    recipe.c
+    session.c
+    shapes.c
+    source.c
+    arch/arch.c
+    arch/post_norm.c
+    decode/cache.c)
+ridge_add_variants(ridge_models arch/archs.def)
 target_include_directories(ridge_models PUBLIC include)
 target_link_libraries(ridge_models PUBLIC ridge_kernels)
 

@@ -61,6 +61,12 @@ ridge_status ridge_arena_commit(ridge_arena *arena, const ridge_allocator *alloc
     return RIDGE_OK;
 }
 
+void ridge_arena_expose(const ridge_arena *arena, size_t bytes)
+{
+    assert(bytes <= arena->capacity);
+    ASAN_UNPOISON_MEMORY_REGION(arena->base, bytes);
+}
+
 void ridge_arena_release(ridge_arena *arena)
 {
     if (arena->base) {

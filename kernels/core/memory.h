@@ -24,6 +24,9 @@ void *ridge_arena_take(ridge_arena *arena, size_t bytes);
 ridge_status ridge_arena_commit(ridge_arena *arena, const ridge_allocator *allocator, const char *what,
                                 ridge_error *err);
 
+/* Makes the first bytes readable as one run, gaps included. */
+void ridge_arena_expose(const ridge_arena *arena, size_t bytes);
+
 /* Accepts an arena that was never committed, and leaves it zeroed. */
 void ridge_arena_release(ridge_arena *arena);
 

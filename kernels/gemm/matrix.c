@@ -64,7 +64,7 @@ ridge_matrix ridge_matrix_rows(const ridge_matrix *w, size_t first, size_t count
     ridge_matrix view = *w;
     view.rows = count;
     view.data = w->data ? panel_of(w, first) : NULL;
-    view.bias = w->bias ? w->bias + first : NULL;
+    view.bias = w->bias && w->data ? w->bias + first : w->bias;
     return view;
 }
 

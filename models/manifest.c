@@ -1,0 +1,227 @@
+#include "models/manifest.h"
+
+#include "kernels/core/common.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool failed(const ridge_manifest *manifest)
+{
+    return manifest->fault.status != RIDGE_OK;
+}
+
+void ridge_manifest_scope(ridge_manifest *manifest, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    vsnprintf(manifest->scope, sizeof manifest->scope, format, args);
+    va_end(args);
+}
+
+/* The tensor named by three parts joined, or NULL. The name is left in the buffer. */
+static const ridge_tensor *find(char name[RIDGE_MAX_NAME], const ridge_manifest *manifest, const char *scope,
+                                const char *module, const char *ending)
+{
+    snprintf(name, RIDGE_MAX_NAME, "%s%s%s", scope, module, ending);
+    return manifest->source->checkpoint ? ridge_checkpoint_find(manifest->source->checkpoint, name) : NULL;
+}
+
+static bool has(const ridge_manifest *manifest, const char *module, const char *ending)
+{
+    char name[RIDGE_MAX_NAME];
+    return find(name, manifest, manifest->scope, module, ending) != NULL;
+}
+
+const char *ridge_manifest_prefix(const ridge_manifest *manifest, const char *prefix, const char *tensor)
+{
+    char name[RIDGE_MAX_NAME];
+    return find(name, manifest, "", tensor, "") ? "" : prefix;
+}
+
+/* Adds a line to the model's notes, once. */
+__attribute__((format(printf, 2, 3))) static void note(ridge_manifest *manifest, const char *format, ...)
+{
+    ridge_model *model = manifest->model;
+    if (model->stats.n_notes == RIDGE_MAX_NOTES)
+        return;
+    char *text = model->note_text[model->stats.n_notes];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof model->note_text[0], format, args);
+    va_end(args);
+    for (size_t i = 0; i < model->stats.n_notes; i++)
+        if (strcmp(model->notes[i], text) == 0)
+            return;
+    model->notes[model->stats.n_notes++] = text;
+}
+
+/* cols is 0 for a vector. */
+static ridge_status check_tensor(const ridge_tensor *tensor, size_t rows, size_t cols, ridge_error *err)
+{
+    if (!tensor->format)
+        return ridge_fail(err, RIDGE_UNSUPPORTED,
+                          "%s: tensor %s has type %s; weights must be F32, F16 or BF16", tensor->path,
+                          tensor->name, tensor->dtype);
+    if (tensor->rank == (cols ? 2 : 1) && tensor->shape[0] == rows && (!cols || tensor->shape[1] == cols))
+        return RIDGE_OK;
+    char found[256] = "", wanted[64], size[24];
+    for (size_t i = 0; i < tensor->rank; i++) {
+        snprintf(size, sizeof size, "%zu", tensor->shape[i]);
+        ridge_list_append(found, sizeof found, size);
+    }
+    snprintf(wanted, sizeof wanted, cols ? "%zu, %zu" : "%zu", rows, cols);
+    return ridge_fail(err, RIDGE_INVALID, "%s: tensor %s has shape [%s], but config.json implies [%s]",
+                      tensor->path, tensor->name, found, wanted);
+}
+
+static void add_piece(ridge_manifest *manifest, ridge_entry *entry, const char *module, const char *ending,
+                      size_t rows, size_t cols)
+{
+    ridge_piece *piece = &entry->pieces[entry->n_pieces++];
+    piece->tensor = find(piece->name, manifest, manifest->scope, module, ending);
+    piece->rows = rows;
+    entry->rows += rows;
+    if (failed(manifest) || !manifest->source->checkpoint)
+        return;
+    if (piece->tensor)
+        check_tensor(piece->tensor, rows, cols, &manifest->fault);
+    else
+        ridge_error_set(&manifest->fault, RIDGE_NOT_FOUND, "%s: tensor %s is missing from the weights",
+                        manifest->source->name, piece->name);
+}
+
+static void add_entry(ridge_manifest *manifest, const ridge_entry *entry)
+{
+    if (failed(manifest))
+        return;
+    if (manifest->count == manifest->capacity) {
+        size_t capacity = ridge_max(64, 2 * manifest->capacity);
+        ridge_entry *grown = realloc(manifest->entries, capacity * sizeof *grown);
+        if (!grown) {
+            ridge_out_of_memory(&manifest->fault);
+            return;
+        }
+        manifest->entries = grown;
+        manifest->capacity = capacity;
+    }
+    manifest->entries[manifest->count++] = *entry;
+    manifest->model->stats.parameters += entry->rows * (entry->matrix ? entry->matrix->cols : 1);
+    manifest->model->stats.weight_bytes += ridge_entry_bytes(entry);
+}
+
+/* The format that the pieces are stored in; f32 holds any mixture. */
+static const ridge_format *stored_format(const ridge_entry *entry)
+{
+    for (size_t i = 0; i < entry->n_pieces; i++)
+        if (!entry->pieces[i].tensor || entry->pieces[i].tensor->format != entry->pieces[0].tensor->format)
+            return &ridge_format_f32;
+    return entry->pieces[0].tensor->format;
+}
+
+/* named is the recipe's format for this part, if it has one. */
+static void add_matrix(ridge_manifest *manifest, const ridge_entry *entry, const char *label,
+                       const ridge_format *named, size_t cols, bool multiplied)
+{
+    if (failed(manifest))
+        return;
+    const ridge_format *format = named ? named : manifest->recipe->base;
+    format = format ? format : stored_format(entry);
+    if (cols % format->block != 0) {
+        note(manifest, "%s is in f16: its %zu columns are not a multiple of %s's %zu", label, cols,
+             format->name, format->block);
+        format = &ridge_format_f16;
+    }
+    if (multiplied)
+        ridge_matrix_plan(entry->matrix, manifest->ctx, label, format, entry->rows, cols, &manifest->fault);
+    else
+        ridge_table_plan(entry->matrix, label, format, entry->rows, cols, &manifest->fault);
+    add_entry(manifest, entry);
+}
+
+static void add_linear(ridge_manifest *manifest, ridge_matrix *w, ridge_linear_spec linear,
+                       const ridge_format *named)
+{
+    ridge_entry matrix = {.matrix = w, .gated = linear.gated},
+                bias = {.vector = &w->bias, .gated = linear.gated};
+    for (size_t i = 0; i < RIDGE_MAX_PIECES && linear.pieces[i].name; i++) {
+        const char *name = linear.pieces[i].name;
+        add_piece(manifest, &matrix, name, ".weight", linear.pieces[i].rows, linear.cols);
+        if (linear.bias)
+            add_piece(manifest, &bias, name, ".bias", linear.pieces[i].rows, 0);
+        else if (has(manifest, name, ".bias") && !failed(manifest))
+            ridge_error_set(&manifest->fault, RIDGE_INVALID,
+                            "%s: the weights have %s%s.bias, but config.json has no bias there",
+                            manifest->source->name, manifest->scope, name);
+    }
+    add_matrix(manifest, &matrix, linear.label, named, linear.cols, true);
+    if (linear.bias)
+        add_entry(manifest, &bias);
+}
+
+void ridge_declare_linear(ridge_manifest *manifest, ridge_matrix *w, ridge_linear_spec linear)
+{
+    add_linear(manifest, w, linear, manifest->recipe->parts[linear.part]);
+}
+
+void ridge_declare_norm(ridge_manifest *manifest, ridge_norm *norm, const char *name, bool bias)
+{
+    const ridge_config *config = &manifest->source->config;
+    bool old_names = has(manifest, name, ".gamma");
+    ridge_entry gain = {.vector = &norm->gain, .random_mean = 1}, shift = {.vector = &norm->bias};
+    norm->epsilon = config->norm_epsilon;
+    add_piece(manifest, &gain, name, old_names ? ".gamma" : ".weight", config->info.width, 0);
+    add_entry(manifest, &gain);
+    if (bias) {
+        add_piece(manifest, &shift, name, old_names ? ".beta" : ".bias", config->info.width, 0);
+        add_entry(manifest, &shift);
+    }
+}
+
+static void add_table(ridge_manifest *manifest, ridge_matrix *w, const char *name, size_t rows,
+                      const ridge_format *named)
+{
+    size_t width = manifest->source->config.info.width;
+    ridge_entry entry = {.matrix = w};
+    add_piece(manifest, &entry, name, ".weight", rows, width);
+    add_matrix(manifest, &entry, "embeddings", named, width, false);
+}
+
+void ridge_declare_table(ridge_manifest *manifest, ridge_matrix *w, const char *name, size_t rows)
+{
+    add_table(manifest, w, name, rows, &ridge_format_f32);
+}
+
+void ridge_declare_tokens(ridge_manifest *manifest, const char *name)
+{
+    ridge_weights *weights = &manifest->model->weights;
+    weights->tokens = &weights->token_table;
+    add_table(manifest, &weights->token_table, name, manifest->source->config.info.vocab,
+              manifest->recipe->parts[RIDGE_PART_EMB]);
+}
+
+void ridge_declare_tokens_and_head(ridge_manifest *manifest, const char *tokens, const char *head)
+{
+    const ridge_config *config = &manifest->source->config;
+    const ridge_format *for_tokens = manifest->recipe->parts[RIDGE_PART_EMB];
+    const ridge_format *for_head = manifest->recipe->parts[RIDGE_PART_HEAD];
+    ridge_model *model = manifest->model;
+    /* A tied checkpoint holds the matrix under either name. */
+    if (config->tied)
+        tokens = head = has(manifest, head, ".weight") && !has(manifest, tokens, ".weight") ? head : tokens;
+    bool shared = config->tied && (!for_tokens || !for_head || for_tokens == for_head);
+
+    ridge_linear_spec linear = {"head", RIDGE_PART_HEAD, config->info.width,
+                                .pieces = {{head, config->info.vocab}}};
+    add_linear(manifest, &model->weights.head, linear, shared && !for_head ? for_tokens : for_head);
+    if (shared) {
+        model->weights.tokens = &model->weights.head;
+        const ridge_format *named = for_head ? for_head : for_tokens;
+        if (named && named != manifest->recipe->base && !(for_head && for_tokens))
+            note(manifest, "the embeddings and the head are tied, so both are in %s", named->name);
+        return;
+    }
+    ridge_declare_tokens(manifest, tokens);
+    if (config->tied)
+        model->stats.parameters -= config->info.vocab * config->info.width;
+}

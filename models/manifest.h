@@ -1,0 +1,82 @@
+/* The list of what a model needs from its checkpoint. An architecture declares its tensors here; each is
+ * found, checked and given a format and a layout, and nothing is read. The first fault is kept, and later
+ * calls do nothing. */
+#ifndef RIDGE_MODELS_MANIFEST_H
+#define RIDGE_MODELS_MANIFEST_H
+
+#include "models/source.h"
+#include "models/weights.h"
+
+#define RIDGE_MAX_PIECES 3
+#define RIDGE_MAX_NAME 128
+
+/* One tensor of the checkpoint, as some rows of a matrix or some floats of a vector. */
+typedef struct {
+    char name[RIDGE_MAX_NAME];
+    const ridge_tensor *tensor; /* NULL for random weights */
+    size_t rows;
+} ridge_piece;
+
+/* A matrix or a vector of f32, made of pieces one after another, or of a gate and an up. */
+typedef struct {
+    ridge_matrix *matrix;
+    const float **vector;
+    ridge_piece pieces[RIDGE_MAX_PIECES];
+    size_t n_pieces, rows;
+    bool gated;
+    float random_mean;
+} ridge_entry;
+
+/* In its stored format. */
+static inline uint64_t ridge_entry_bytes(const ridge_entry *entry)
+{
+    const ridge_matrix *w = entry->matrix;
+    return entry->rows * (w ? w->format->row_bytes(w->cols) : sizeof(float));
+}
+
+typedef struct {
+    const ridge_ctx *ctx;
+    const ridge_source *source;
+    const ridge_recipe *recipe;
+    ridge_model *model;
+    char scope[RIDGE_MAX_NAME / 2];
+    ridge_entry *entries;
+    size_t count, capacity;
+    ridge_error fault;
+} ridge_manifest;
+
+/* Sets what goes before the names that follow, such as "model.layers.3.". */
+__attribute__((format(printf, 2, 3))) void ridge_manifest_scope(ridge_manifest *manifest, const char *format,
+                                                                ...);
+
+/* Checkpoints with a head put the body under a prefix, and bare ones do not. This gives "" if the
+ * checkpoint has the named tensor as it stands, and otherwise the prefix. */
+const char *ridge_manifest_prefix(const ridge_manifest *manifest, const char *prefix, const char *tensor);
+
+/* Names below are of modules: ".weight" and ".bias" are added. */
+
+typedef struct {
+    const char *label;
+    ridge_part part;
+    size_t cols;
+    bool bias, gated;
+    struct {
+        const char *name;
+        size_t rows;
+    } pieces[RIDGE_MAX_PIECES];
+} ridge_linear_spec;
+
+void ridge_declare_linear(ridge_manifest *manifest, ridge_matrix *w, ridge_linear_spec linear);
+void ridge_declare_norm(ridge_manifest *manifest, ridge_norm *norm, const char *name, bool bias);
+
+/* A small table that stays in f32, such as positions. */
+void ridge_declare_table(ridge_manifest *manifest, ridge_matrix *w, const char *name, size_t rows);
+
+/* An encoder's token embeddings. */
+void ridge_declare_tokens(ridge_manifest *manifest, const char *name);
+
+/* A decoder's token embeddings and output head. If they are tied, one matrix is both, unless the recipe gives
+ * them different formats. Declare these last: the head is the last matrix that a token reads. */
+void ridge_declare_tokens_and_head(ridge_manifest *manifest, const char *tokens, const char *head);
+
+#endif

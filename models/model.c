@@ -1,0 +1,118 @@
+/* Loading a model: declare its tensors, place them in one block of memory, and fill it. */
+#include "kernels/core/common.h"
+#include "kernels/core/ctx.h"
+#include "models/arch/arch.h"
+#include "models/fill.h"
+
+#include <stdlib.h>
+
+/* Matrices that are multiplied come first, in the order of a pass, so that a token reads one run of memory.
+ */
+static void lay_out(ridge_model *model, const ridge_manifest *manifest)
+{
+    const ridge_entry *end = manifest->entries + manifest->count;
+    for (const ridge_entry *entry = manifest->entries; entry < end; entry++)
+        if (entry->matrix && entry->matrix->kernel)
+            entry->matrix->data = ridge_arena_take(&model->memory, ridge_matrix_bytes(entry->matrix));
+    model->stats.streamed = (ridge_span){model->memory.base, model->memory.used};
+
+    for (const ridge_entry *entry = manifest->entries; entry < end; entry++) {
+        if (!entry->matrix)
+            *entry->vector =
+                ridge_arena_take(&model->memory, ridge_round_up(entry->rows, RIDGE_PANEL) * sizeof(float));
+        else if (!entry->matrix->kernel)
+            entry->matrix->data = ridge_arena_take(&model->memory, ridge_matrix_bytes(entry->matrix));
+    }
+}
+
+/* Under a dry run a vector is never read, but whether there is one decides what an operation reports. */
+static void mark_vectors(const ridge_manifest *manifest)
+{
+    static const float present;
+    for (size_t i = 0; i < manifest->count; i++)
+        if (manifest->entries[i].vector)
+            *manifest->entries[i].vector = &present;
+}
+
+static ridge_status plan_cache(ridge_model *model, const ridge_ctx *ctx, const ridge_recipe *recipe,
+                               ridge_error *err)
+{
+    const ridge_model_info *info = &model->config->info;
+    const ridge_format *format = recipe->parts[RIDGE_PART_KV];
+    if (!format)
+        format = recipe->base == &ridge_format_f32 ? &ridge_format_f32 : &ridge_format_f16;
+    RIDGE_TRY(ridge_kv_plan(&model->kv, ctx, format, info->kv_heads, info->head_dim, err));
+    model->stats.kv_format = format;
+    if (info->kind == RIDGE_MODEL_DECODER)
+        model->stats.kv_bytes_per_token =
+            2 * info->layers * info->kv_heads * format->row_bytes(info->head_dim);
+    return RIDGE_OK;
+}
+
+static ridge_status load(ridge_manifest *manifest, ridge_ctx *ctx, const ridge_progress *progress,
+                         ridge_error *err)
+{
+    ridge_model *model = manifest->model;
+    const ridge_config *config = model->config;
+    if (!manifest->recipe->base && config->info.random_weights)
+        return ridge_fail(err, RIDGE_INVALID,
+                          "%s has no file, so recipe 'stored' does not apply; name a format",
+                          manifest->source->name);
+    RIDGE_TRY(plan_cache(model, ctx, manifest->recipe, err));
+    model->weights.layers = calloc(config->info.layers, sizeof *model->weights.layers);
+    if (!model->weights.layers)
+        return ridge_out_of_memory(err);
+
+    config->arch->declare(manifest, &model->weights, config);
+    if (manifest->fault.status != RIDGE_OK)
+        return ridge_fail(err, manifest->fault.status, "%s", manifest->fault.message);
+    if (model->dry_run) {
+        mark_vectors(manifest);
+        return RIDGE_OK;
+    }
+    lay_out(model, manifest);
+    RIDGE_TRY(ridge_arena_commit(&model->memory, &ctx->allocator, "the weights", err));
+    lay_out(model, manifest);
+    ridge_arena_expose(&model->memory, model->stats.streamed.bytes);
+    return ridge_fill_weights(ctx, manifest, progress, err);
+}
+
+ridge_status ridge_model_load(ridge_model **out, ridge_ctx *ctx, const ridge_source *source,
+                              const ridge_recipe *recipe, const ridge_progress *progress, ridge_error *err)
+{
+    ridge_model *model = calloc(1, sizeof *model);
+    if (!model)
+        return ridge_out_of_memory(err);
+    model->config = &source->config;
+    model->dry_run = ctx->dry_run;
+    model->stats.notes = model->notes;
+
+    ridge_manifest manifest = {.ctx = ctx, .source = source, .recipe = recipe, .model = model};
+    ridge_status status = load(&manifest, ctx, progress, err);
+    free(manifest.entries);
+    if (status != RIDGE_OK) {
+        ridge_model_free(model);
+        return status;
+    }
+    *out = model;
+    return RIDGE_OK;
+}
+
+void ridge_model_free(ridge_model *model)
+{
+    if (!model)
+        return;
+    ridge_arena_release(&model->memory);
+    free(model->weights.layers);
+    free(model);
+}
+
+const ridge_model_stats *ridge_model_get_stats(const ridge_model *model)
+{
+    return &model->stats;
+}
+
+const ridge_model_info *ridge_model_get_info(const ridge_model *model)
+{
+    return &model->config->info;
+}

@@ -1,0 +1,97 @@
+#include "models/pass.h"
+
+#include "kernels/core/ctx.h"
+
+#include <math.h>
+#include <string.h>
+
+void ridge_pass_resize(ridge_pass *pass, size_t rows)
+{
+    pass->x.rows = pass->h.rows = pass->qkv.rows = pass->heads.rows = pass->hidden.rows = pass->turns.rows =
+        rows;
+}
+
+static void turn_rows(void *arg, size_t begin, size_t end, size_t thread)
+{
+    (void)thread;
+    const ridge_pass *pass = arg;
+    size_t half = pass->turns.cols / 2;
+    for (size_t row = begin; row < end; row++) {
+        float *turns = ridge_mat_row(pass->turns, row);
+        for (size_t i = 0; i < half; i++)
+            sincosf((float)pass->positions[row] * pass->config->rope_rates[i], &turns[half + i], &turns[i]);
+    }
+}
+
+void ridge_pass_set_turns(ridge_pass *pass)
+{
+    const size_t floats_a_sine = 16;
+    if (pass->config->rotary && pass->turns.data)
+        ridge_parallel_rows(pass->ctx, pass->turns.rows, pass->turns.cols * floats_a_sine, turn_rows, pass);
+}
+
+static size_t count_wanted(const ridge_pass *pass)
+{
+    size_t rows = 0;
+    for (size_t i = 0; i < pass->n_segments; i++)
+        rows += pass->wanted[i].count;
+    return rows;
+}
+
+static void gather_wanted(const ridge_pass *pass, ridge_mat m)
+{
+    for (size_t i = 0, from = 0, to = 0; m.data && i < pass->n_segments; i++) {
+        ridge_row_range wanted = pass->wanted[i];
+        memmove(ridge_mat_row(m, to), ridge_mat_row(m, from + wanted.first),
+                wanted.count * m.stride * sizeof(float));
+        from += pass->segments[i].rows;
+        to += wanted.count;
+    }
+}
+
+static void keep_wanted(ridge_pass *pass, const ridge_mat *input)
+{
+    gather_wanted(pass, pass->x);
+    gather_wanted(pass, pass->turns);
+    if (input != &pass->x)
+        gather_wanted(pass, *input);
+    for (size_t i = 0; i < pass->n_segments; i++) {
+        pass->segments[i].position += pass->wanted[i].first;
+        pass->segments[i].rows = pass->wanted[i].count;
+    }
+    ridge_pass_resize(pass, count_wanted(pass));
+}
+
+/* Computes some columns of qkv, from the start of the panel that holds the first. */
+static void project(ridge_pass *pass, ridge_mat input, const ridge_matrix *qkv, size_t first, size_t end)
+{
+    first -= first % RIDGE_PANEL;
+    ridge_matrix part = ridge_matrix_rows(qkv, first, end - first);
+    ridge_linear(pass, ridge_mat_cols(pass->qkv, first, end - first), input, &part);
+}
+
+static void rotate(ridge_pass *pass, size_t first, size_t end)
+{
+    if (pass->config->rotary)
+        ridge_rope(pass->ctx, ridge_mat_cols(pass->qkv, first, end - first), pass->turns);
+}
+
+void ridge_self_attention(ridge_pass *pass, const ridge_mat *input, const ridge_matrix *qkv)
+{
+    const ridge_model_info *info = &pass->config->info;
+    const size_t kv_width = info->kv_heads * info->head_dim, k = info->heads * info->head_dim,
+                 v = k + kv_width;
+    const bool narrowing = pass->last_layer && count_wanted(pass) < pass->x.rows;
+
+    project(pass, *input, qkv, narrowing ? k : 0, v + kv_width);
+    rotate(pass, narrowing ? k : 0, v);
+    ridge_kv_append(pass->ctx, &pass->kv, ridge_mat_cols(pass->qkv, k, kv_width),
+                    ridge_mat_cols(pass->qkv, v, kv_width), pass->segments, pass->n_segments);
+    if (narrowing) {
+        keep_wanted(pass, input);
+        project(pass, *input, qkv, 0, k);
+        rotate(pass, 0, k);
+    }
+    ridge_attention(pass->ctx, pass->heads, ridge_mat_cols(pass->qkv, 0, k), &pass->kv, pass->config->mask,
+                    pass->segments, pass->n_segments);
+}

@@ -1,0 +1,38 @@
+/* A model's weights. An architecture fills the parts that it has. */
+#ifndef RIDGE_MODELS_WEIGHTS_H
+#define RIDGE_MODELS_WEIGHTS_H
+
+#include <ridge/attention.h>
+#include <ridge/gemm.h>
+
+#include "kernels/core/memory.h"
+#include "models/config.h"
+
+typedef struct {
+    ridge_norm attn_norm, ffn_norm;
+    ridge_matrix qkv, attn_out;
+    ridge_matrix ffn_up, ffn_down; /* in a gated layer, ffn_up holds gate and up */
+} ridge_layer;
+
+typedef struct {
+    const ridge_matrix *tokens; /* &token_table, or &head where the two are tied */
+    ridge_matrix token_table, positions, token_types;
+    ridge_norm embedding_norm, final_norm;
+    ridge_layer *layers;
+    ridge_matrix pooler, head;
+} ridge_weights;
+
+#define RIDGE_MAX_NOTES 16
+
+struct ridge_model {
+    const ridge_config *config;
+    ridge_weights weights;
+    ridge_kv kv; /* the layout of one layer's pages, without the pages */
+    bool dry_run;
+    ridge_arena memory;
+    ridge_model_stats stats;
+    const char *notes[RIDGE_MAX_NOTES];
+    char note_text[RIDGE_MAX_NOTES][160];
+};
+
+#endif
