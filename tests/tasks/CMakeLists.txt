@@ -1,3 +1,5 @@
 ridge_add_test(metrics unit LIBRARIES ridge_harness)
 ridge_add_test(readers unit LIBRARIES ridge_harness)
 ridge_add_test(datasets unit LIBRARIES ridge_harness ridge_test_http)
+ridge_add_test(protocols unit SOURCES loaded.c LIBRARIES ridge_harness ridge_test_tiny)
+ridge_add_test(published model SOURCES loaded.c LIBRARIES ridge_harness)
