@@ -99,8 +99,12 @@ ridge_status engine_dry_context(ridge_ctx **out, const engine_config *config, ri
     return ridge_ctx_create(out, &options, err);
 }
 
-static void record_machine(json_t *out, const ridge_machine_info *info, const ridge_environment *environment)
+void engine_describe_machine(run_result *result, const run_engine *engine)
 {
+    json_t *out = result->machine;
+    const ridge_machine_info *info = ridge_machine_describe(engine->machine);
+    ridge_environment environment;
+    ridge_environment_read(&environment, &engine->placement);
     struct utsname system = {0};
     uname(&system);
     result_set_text(out, "cpu", info->model);
@@ -130,11 +134,11 @@ static void record_machine(json_t *out, const ridge_machine_info *info, const ri
                                       (json_int_t)info->caches[level].count));
     json_object_set_new(out, "caches", caches);
 
-    result_set_number(out, "memory_bytes", environment->memory_bytes);
+    result_set_number(out, "memory_bytes", environment.memory_bytes);
     result_set_text(out, "hypervisor", ridge_switch_name(info->hypervisor));
     result_set_text(out, "smt", ridge_switch_name(info->smt));
-    result_set_text(out, "turbo", ridge_switch_name(environment->turbo));
-    result_set_text(out, "governor", environment->governor);
+    result_set_text(out, "turbo", ridge_switch_name(environment.turbo));
+    result_set_text(out, "governor", environment.governor);
 }
 
 static json_t *describe_placement(const ridge_placement *placement, const ridge_counters *interval)
@@ -162,16 +166,15 @@ static json_t *describe_placement(const ridge_placement *placement, const ridge_
 void engine_record(run_result *result, const run_engine *engine)
 {
     ridge_counters interval = ridge_counters_since(&engine->began, &engine->placement);
-    ridge_environment environment;
-    ridge_environment_read(&environment, &engine->placement);
-    record_machine(result->machine, ridge_machine_describe(engine->machine), &environment);
-
+    engine_describe_machine(result, engine);
     if (!json_object_get(result->machine, "placements"))
         json_object_set_new(result->machine, "placements", json_array());
     json_array_append_new(json_object_get(result->machine, "placements"),
                           describe_placement(&engine->placement, &interval));
 
+    ridge_environment environment;
     ridge_warnings warnings;
+    ridge_environment_read(&environment, &engine->placement);
     ridge_environment_check(&warnings, &engine->placement, &environment, &interval);
     for (size_t i = 0; i < warnings.count; i++)
         result_warn(result, "%s; %s", warnings.items[i].problem, warnings.items[i].remedy);

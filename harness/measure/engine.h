@@ -47,7 +47,10 @@ void engine_close(run_engine *engine);
 void engine_leave(run_engine *engine);
 void engine_enter(run_engine *engine);
 
-/* Call after measuring. Describes the machine in result->machine, appends this engine's placement and what
+/* Fills in result->machine. */
+void engine_describe_machine(run_result *result, const run_engine *engine);
+
+/* Call after timing. Describes the machine, appends this engine's placement and what
  * has disturbed it since it was opened to machine.placements, and warns of what is misconfigured. */
 void engine_record(run_result *result, const run_engine *engine);
 

@@ -86,6 +86,9 @@ static ridge_status time_cases(case_group *group, ridge_error *err)
                          measures_own_memory(plan) ? footprint_of_self() : one->peak_rss_bytes);
         RIDGE_TRY(speed_add_rows(plan->job->result, one->about, &group->trials[i], err));
         speed_close(&group->trials[i]);
+        size_t first = (size_t)(group->cases - plan->cases);
+        if (i > 0)
+            speed_add_ratios(plan->job->result, first + i, first);
     }
     return RIDGE_OK;
 }
@@ -125,8 +128,12 @@ static ridge_status measure_group(case_group *group, ridge_error *err)
     if (group->plan->timed)
         RIDGE_TRY(time_cases(group, err));
     /* Recorded before scoring, which no disturbance can change. */
-    for (size_t i = 0; i < group->n_stations; i++)
-        engine_record(result, &group->stations[i].engine);
+    for (size_t i = 0; i < group->n_stations; i++) {
+        if (group->plan->timed)
+            engine_record(result, &group->stations[i].engine);
+        else
+            engine_describe_machine(result, &group->stations[i].engine);
+    }
     return group->plan->task ? score_cases(group, err) : RIDGE_OK;
 }
 

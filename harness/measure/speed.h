@@ -39,4 +39,8 @@ ridge_status speed_repeat(speed_trial *trial, ridge_error *err);
  * repetition alone gives. Only the trial's shape, cost and samples are needed. */
 ridge_status speed_add_rows(run_result *result, json_t *about, const speed_trial *trial, ridge_error *err);
 
+/* Gives a case's token rates their ratio to those of a case that was timed in turns with it: the geometric
+ * mean over the repetitions. */
+void speed_add_ratios(run_result *result, size_t index, size_t baseline);
+
 #endif

@@ -1,8 +1,10 @@
 /* From a trial's times and roofs to the metrics of a result. */
 #include "harness/measure/speed.h"
 
+#include "harness/report/summary.h"
 #include "kernels/core/common.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 typedef enum {
@@ -124,4 +126,24 @@ ridge_status speed_add_rows(run_result *result, json_t *about, const speed_trial
     add_roofs(result, about, trial, values);
     free(values);
     return RIDGE_OK;
+}
+
+void speed_add_ratios(run_result *result, size_t index, size_t baseline)
+{
+    for (size_t m = 0; m < RIDGE_COUNT(metrics); m++) {
+        json_t *row = summary_row(result, index, metrics[m].name);
+        const json_t *ours = json_object_get(row, "samples");
+        const json_t *theirs = json_object_get(summary_row(result, baseline, metrics[m].name), "samples");
+        if (metrics[m].what != TOKENS_A_SECOND || !ours || !theirs)
+            continue;
+        moments logs = {0};
+        for (size_t i = 0; i < json_array_size(ours); i++)
+            moments_add(&logs, log(json_real_value(json_array_get(ours, i)) /
+                                   json_real_value(json_array_get(theirs, i))));
+        estimate mean = moments_estimate(&logs);
+        result_set_count(row, "ratio_case", baseline);
+        result_set_number(row, "ratio", exp(mean.value));
+        result_set_number(row, "ratio_low", exp(mean.low));
+        result_set_number(row, "ratio_high", exp(mean.high));
+    }
 }

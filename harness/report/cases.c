@@ -5,8 +5,9 @@
 #include <string.h>
 
 const summary_setting summary_settings[] = {
-    {"isa", "--isa"},  {"kernel", "--kernel"}, {"threads", "-t"}, {"batch", "--batch"},
-    {"n_depth", "-d"}, {"n_prompt", "-p"},     {"n_gen", "-n"},   {NULL, NULL},
+    {"isa", "--isa", false},     {"kernel", "--kernel", false}, {"threads", "-t", false},
+    {"batch", "--batch", false}, {"n_depth", "-d", true},       {"n_prompt", "-p", false},
+    {"n_gen", "-n", true},       {NULL, NULL, false},
 };
 
 static const json_t *case_field(const run_result *result, size_t index, const char *key)
@@ -19,10 +20,10 @@ size_t summary_cases(const run_result *result)
     return json_array_size(json_object_get(result->root, "cases"));
 }
 
-const json_t *summary_row(const run_result *result, size_t index, const char *metric)
+json_t *summary_row(const run_result *result, size_t index, const char *metric)
 {
     for (size_t i = 0; i < json_array_size(result->rows); i++) {
-        const json_t *row = json_array_get(result->rows, i);
+        json_t *row = json_array_get(result->rows, i);
         const json_t *number = json_object_get(row, "case");
         if ((number ? (size_t)json_integer_value(number) : SUMMARY_NO_CASE) == index &&
             strcmp(result_get_text(row, "metric"), metric) == 0)

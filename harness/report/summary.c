@@ -104,7 +104,8 @@ static void print_title(FILE *stream, const run_result *result)
     const char *before = "\n";
     for (const summary_setting *setting = summary_settings; setting->key; setting++) {
         summary_text value = summary_field(result, 0, setting->key);
-        if (*value.text && !summary_varies(result, setting->key)) {
+        bool applies = !setting->decoders_only || *result_get_text(first, "kv_format");
+        if (*value.text && applies && !summary_varies(result, setting->key)) {
             fprintf(stream, "%s%s %s", before, setting->option, value.text);
             before = " ";
         }

@@ -21,13 +21,14 @@ void summary_print_bounds(FILE *stream, const run_result *result);
 
 size_t summary_cases(const run_result *result);
 
-/* NULL if the case has no such row. */
-const json_t *summary_row(const run_result *result, size_t index, const char *metric);
+/* Borrowed; NULL if the case has no such row. */
+json_t *summary_row(const run_result *result, size_t index, const char *metric);
 
 /* The fields that may tell the cases apart, besides the recipe. The list ends with a NULL key. */
 typedef struct {
     const char *key;
     const char *option; /* that sets it */
+    bool decoders_only;
 } summary_setting;
 extern const summary_setting summary_settings[];
 

@@ -47,8 +47,9 @@ static void a_decoder_is_counted_as_by_hand(void **state)
     double cached = 8.5 * 2 * 2 * 32;
     double bytes[] = {4 * (LAYERS + TABLE + 64 + NORMS + cached),
                       (LAYERS + TABLE + 64) * 34.0 / 32 + 4 * NORMS + 2 * cached};
-    /* The head runs for one token. The queries see 5 to 20 keys, 200 in all, in 2 layers of 2 heads. */
-    double flops = 2 * 16 * LAYERS + 2 * TABLE + 200 * 2 * 2 * 4 * 32;
+    /* The last token goes through everything. The other 15 go through the first layer, and leave only keys
+     * and values in the second. So 2 heads see 5 + ... + 20 = 200 keys in the first, and 20 in the second. */
+    double flops = 2 * (LAYERS + TABLE) + 2 * 15 * (LAYERS / 2.0 + 2 * 32 * 64) + (200 + 20) * 2 * 4 * 32;
     for (int i = 0; i < 2; i++) {
         assert_near(row_value(result, i, "decode_bytes_per_token"), bytes[i], 0);
         assert_near(row_value(result, i, "prefill_flops"), flops, 0);
@@ -60,6 +61,8 @@ static void a_decoder_is_counted_as_by_hand(void **state)
     }
     const json_t *row = find_row(result, 1, "decode_tok_s");
     assert_string_equal(result_get_text(row, "quant"), "q8_0");
+    assert_near(result_get_number(row, "ratio"),
+                row_value(result, 1, "decode_tok_s") / row_value(result, 0, "decode_tok_s"), 1e-9);
     assert_true(result_get_number(row, "n_gen") == 8 && result_get_number(row, "n_depth") == 4);
     assert_int_equal(json_array_size(json_object_get(json_object_get(result, "machine"), "placements")), 1);
     json_decref(result);

@@ -108,8 +108,8 @@ static void a_failing_environment(void **state)
         "standard output");
     program_expect_error(RIDGE("logits", model, "--prompt", "a", "-o", "/dev/full"), 4, "/dev/full");
 
-    tiny_edit_config(model,
-                     "{\"hidden_size\": 65536, \"intermediate_size\": 262144, \"num_hidden_layers\": 256}");
+    tiny_edit_config(model, "{\"hidden_size\": 65536, \"head_dim\": 32, \"intermediate_size\": 262144, "
+                            "\"num_hidden_layers\": 256}");
     program_expect_error(RIDGE("bench", test_string("shape:%s/config.json", model), "-q", "f32"), 4,
                          "GB of memory");
 }

@@ -49,10 +49,27 @@ static void metrics_are_taken_pair_by_pair(void **state)
     result_release(&result);
 }
 
+static void ratios_cancel_what_slows_both(void **state)
+{
+    (void)state;
+    run_result result;
+    result_init(&result, 0, NULL);
+    result_set_count(result_add_samples(&result, NULL, "decode_tok_s", "", (double[]){10, 40, 20}, 3), "case",
+                     3);
+    json_t *row = result_add_samples(&result, NULL, "decode_tok_s", "", (double[]){15, 60, 30}, 3);
+    result_set_count(row, "case", 4);
+    speed_add_ratios(&result, 4, 3);
+    assert_near(result_get_number(row, "ratio_low"), 1.5, 1e-9);
+    assert_near(result_get_number(row, "ratio_high"), 1.5, 1e-9);
+    assert_near(result_get_number(row, "ratio_case"), 3, 0);
+    result_release(&result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(metrics_are_taken_pair_by_pair),
+        cmocka_unit_test(ratios_cancel_what_slows_both),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
