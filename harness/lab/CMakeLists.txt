@@ -1,1 +1,15 @@
-# The kernel lab: checks and benchmarks of single variants.
+find_package(benchmark REQUIRED)
+
+target_sources(ridge_harness PRIVATE
+    check.c
+    check_attention.c
+    check_dequant.c
+    check_gemm.c
+    check_rowwise.c
+    timings.c
+    trial.c
+    variants.c
+    verdicts.c
+    workloads.c
+    ../measure/gbench.cc)
+target_link_libraries(ridge_harness PRIVATE benchmark::benchmark)

@@ -25,11 +25,7 @@ ridge_status ridge_kv_plan(ridge_kv *out, const ridge_ctx *ctx, const ridge_form
         return ridge_fail(err, RIDGE_UNSUPPORTED,
                           "%zu heads of size %zu; attention takes 1 to %d of size 1 to %d", heads, head_dim,
                           UINT16_MAX, RIDGE_MAX_HEAD_DIM);
-    *out = (ridge_kv){.kernel = kernel,
-                      .format = format,
-                      .heads = heads,
-                      .head_dim = head_dim,
-                      .page_bytes = heads * kernel->head_bytes(head_dim)};
+    *out = ridge_kv_for(kernel, format, heads, head_dim);
     return RIDGE_OK;
 }
 

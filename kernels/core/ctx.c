@@ -2,6 +2,7 @@
 
 #include "kernels/core/common.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -110,6 +111,15 @@ const ridge_variant *ridge_ctx_select(const ridge_ctx *ctx, ridge_kernel_kind ki
             return variant;
     }
     return NULL;
+}
+
+void ridge_ctx_prefer(ridge_ctx *ctx, const ridge_variant *variant)
+{
+    const ridge_variant **items = ctx->usable[variant->kind].items;
+    size_t count = ctx->usable[variant->kind].count++;
+    assert(count <= ridge_variant_count());
+    memmove(items + 1, items, count * sizeof *items);
+    items[0] = variant;
 }
 
 void ridge_ctx_observe(ridge_ctx *ctx, const ridge_observer *observer)

@@ -23,6 +23,9 @@ struct ridge_ctx {
     ridge_error failure;
 };
 
+/* Puts a variant, which need not be in the registry, before all others of its kind. Once for each context. */
+void ridge_ctx_prefer(ridge_ctx *ctx, const ridge_variant *variant);
+
 /* Working memory for one operation: a shared part, and a part for each thread. Contents are undefined. */
 typedef struct {
     char *shared;

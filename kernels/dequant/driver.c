@@ -2,10 +2,9 @@
 
 #include "kernels/dequant/kernel.h"
 
-ridge_dequant_kernel ridge_dequant_select(const ridge_ctx *ctx, const ridge_format *format)
+ridge_dequant_kernel ridge_dequant_complete(const ridge_variant *variant, const ridge_format *format)
 {
-    ridge_dequant_kernel kernel =
-        *(const ridge_dequant_kernel *)ridge_ctx_select(ctx, RIDGE_KERNEL_DEQUANT, format);
+    ridge_dequant_kernel kernel = *(const ridge_dequant_kernel *)variant;
     if (!kernel.quantize)
         kernel.quantize = format->quantize;
     if (!kernel.dequantize)

@@ -45,6 +45,7 @@ const ridge_format ridge_format_a8 = {
     .block = RIDGE_BLOCK,
     .activations = true,
     .largest = RIDGE_NORM_LARGEST,
+    .precision = 0.51F * RIDGE_A8_PER_REACH,
     .row_bytes = ridge_a8_row_bytes,
     .quantize = quantize,
     .dequantize = ridge_a8_dequantize,

@@ -18,6 +18,7 @@ const ridge_format ridge_format_a8_norm = {
     .block = RIDGE_BLOCK,
     .activations = true,
     .largest = RIDGE_NORM_LARGEST,
+    .precision = 2.1F * RIDGE_A8_PER_NORM,
     .row_bytes = ridge_a8_row_bytes,
     .quantize = quantize,
     .dequantize = ridge_a8_dequantize,

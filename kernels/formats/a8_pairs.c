@@ -30,6 +30,7 @@ const ridge_format ridge_format_a8_pairs = {
     .block = RIDGE_BLOCK,
     .activations = true,
     .largest = RIDGE_NORM_LARGEST,
+    .precision = 1.01F * RIDGE_A8_PER_REACH,
     .row_bytes = row_bytes,
     .quantize = quantize,
     .dequantize = dequantize,

@@ -25,6 +25,7 @@ const ridge_format ridge_format_bf16 = {
     .summary = "bfloat16: the range of f32 with 8 bits of precision",
     .block = 1,
     .largest = 0x1.fep127F,
+    .precision = 0x1p-8F,
     .row_bytes = row_bytes,
     .quantize = quantize,
     .dequantize = dequantize,

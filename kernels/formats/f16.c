@@ -25,6 +25,7 @@ const ridge_format ridge_format_f16 = {
     .summary = "IEEE half precision",
     .block = 1,
     .largest = RIDGE_F16_MAX,
+    .precision = 0x1p-11F,
     .row_bytes = row_bytes,
     .quantize = quantize,
     .dequantize = dequantize,

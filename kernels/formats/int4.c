@@ -88,6 +88,7 @@ const ridge_format ridge_format_int4 = {
     .summary = "4 bits, with a 4-bit scale for every 16 weights and an f16 scale for every 256",
     .block = RIDGE_BLOCK,
     .largest = 7 * RIDGE_INT4_MAX_SUB * RIDGE_F16_MAX,
+    .precision = 0.2F,
     .row_bytes = row_bytes,
     .quantize = quantize,
     .dequantize = dequantize,

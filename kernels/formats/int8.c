@@ -31,6 +31,7 @@ const ridge_format ridge_format_int8 = {
     .summary = "8 bits, with one f32 scale a row",
     .block = RIDGE_BLOCK,
     .largest = RIDGE_NORM_LARGEST,
+    .precision = 2.01F / (RIDGE_INT8_NORM - RIDGE_ROUNDING_NORM),
     .row_bytes = row_bytes,
     .quantize = quantize,
     .dequantize = dequantize,

@@ -38,6 +38,7 @@ const ridge_format ridge_format_q4_0 = {
     .summary = "GGUF's 4 bits, with an f16 scale for every 32 weights",
     .block = RIDGE_BLOCK,
     .largest = 8 * RIDGE_F16_MAX,
+    .precision = 1.0F / 8 + 0x1p-10F,
     .row_bytes = row_bytes,
     .quantize = quantize,
     .dequantize = dequantize,

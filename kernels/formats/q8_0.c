@@ -29,6 +29,7 @@ const ridge_format ridge_format_q8_0 = {
     .summary = "GGUF's 8 bits, with an f16 scale for every 32 weights",
     .block = RIDGE_BLOCK,
     .largest = 127 * RIDGE_F16_MAX,
+    .precision = 0.5F / 127 + 0x1p-10F,
     .row_bytes = row_bytes,
     .quantize = quantize,
     .dequantize = dequantize,

@@ -50,4 +50,8 @@ typedef struct ridge_gemm_kernel {
     size_t (*expanded_bytes)(size_t k);
 } ridge_gemm_kernel;
 
+/* ridge_matrix_plan() for a given variant; NULL plans a table. */
+ridge_status ridge_matrix_plan_with(ridge_matrix *out, const ridge_gemm_kernel *kernel, const char *label,
+                                    const ridge_format *format, size_t rows, size_t cols, ridge_error *err);
+
 #endif

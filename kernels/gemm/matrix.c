@@ -20,26 +20,25 @@ static ridge_status plan(ridge_matrix *out, ridge_matrix w, ridge_error *err)
     return RIDGE_OK;
 }
 
+ridge_status ridge_matrix_plan_with(ridge_matrix *out, const ridge_gemm_kernel *kernel, const char *label,
+                                    const ridge_format *format, size_t rows, size_t cols, ridge_error *err)
+{
+    ridge_matrix w = {.label = label, .format = format, .rows = rows, .cols = cols, .kernel = kernel};
+    w.layout = kernel ? kernel->layout : &ridge_layout_rows;
+    return plan(out, w, err);
+}
+
 ridge_status ridge_matrix_plan(ridge_matrix *out, const ridge_ctx *ctx, const char *label,
                                const ridge_format *format, size_t rows, size_t cols, ridge_error *err)
 {
-    const ridge_gemm_kernel *kernel =
-        (const ridge_gemm_kernel *)ridge_ctx_select(ctx, RIDGE_KERNEL_GEMM, format);
-    ridge_matrix w = {.label = label,
-                      .format = format,
-                      .rows = rows,
-                      .cols = cols,
-                      .kernel = kernel,
-                      .layout = kernel->layout};
-    return plan(out, w, err);
+    const ridge_variant *variant = ridge_ctx_select(ctx, RIDGE_KERNEL_GEMM, format);
+    return ridge_matrix_plan_with(out, (const ridge_gemm_kernel *)variant, label, format, rows, cols, err);
 }
 
 ridge_status ridge_table_plan(ridge_matrix *out, const char *label, const ridge_format *format, size_t rows,
                               size_t cols, ridge_error *err)
 {
-    ridge_matrix w = {
-        .label = label, .format = format, .rows = rows, .cols = cols, .layout = &ridge_layout_rows};
-    return plan(out, w, err);
+    return ridge_matrix_plan_with(out, NULL, label, format, rows, cols, err);
 }
 
 size_t ridge_matrix_bytes(const ridge_matrix *w)

@@ -24,6 +24,7 @@ typedef struct ridge_format {
     size_t block;     /* a row's width is a multiple of this */
     bool activations; /* a GEMM's prepared input, which no recipe can name */
     float largest;    /* magnitudes beyond this overflow */
+    float precision;  /* a value of ordinary size comes back within this share of its row's largest */
     size_t (*row_bytes)(size_t width);
     /* The definition of the format, in plain C. Tuned variants give the same bits. */
     void (*quantize)(void *dst, const float *src, size_t width);

@@ -1,0 +1,161 @@
+/* Checks an attention variant against the formula in float64, on keys and values rounded to the cache's
+ * format. */
+#include "harness/lab/trial.h"
+
+#include "kernels/attention/kernel.h"
+
+#include <math.h>
+
+enum {
+    KV_HEADS = 2,
+    MAX_KEYS = 600,
+    MAX_PAGES = (MAX_KEYS + RIDGE_PAGE - 1) / RIDGE_PAGE
+};
+
+typedef struct {
+    size_t head_dim, group;
+    size_t keys, position, rows; /* of the queries */
+    ridge_mask mask;
+    fill_kind fill;
+} attention_shape;
+
+typedef struct {
+    attention_shape shape;
+    ridge_kv kv;
+    uint32_t pages[MAX_PAGES];
+    ridge_mat q, k, v, y;
+} attention_case;
+
+static void round_to_format(kernel_trial *trial, ridge_mat m, const ridge_format *format)
+{
+    void *stored = trial_buffer(trial, format->row_bytes(m.cols), 1);
+    for (size_t row = 0; row < m.rows; row++) {
+        float *values = ridge_mat_row(m, row);
+        for (size_t i = 0; i < m.cols; i++)
+            values[i] = fmaxf(-format->largest, fminf(format->largest, values[i]));
+        format->quantize(stored, values, m.cols);
+        format->dequantize(values, stored, m.cols);
+    }
+}
+
+/* Pages are in reverse order, and slots past the last key hold what an earlier sequence left. */
+static void fill_cache(kernel_trial *trial, attention_case *c)
+{
+    const size_t keys = c->shape.keys, width = KV_HEADS * c->shape.head_dim;
+    const size_t n_pages = ridge_div_up(keys, RIDGE_PAGE), slots = n_pages * RIDGE_PAGE;
+    c->kv.pages = trial_buffer(trial, n_pages * c->kv.page_bytes, 64);
+    for (size_t i = 0; i < n_pages; i++)
+        c->pages[i] = (uint32_t)(n_pages - 1 - i);
+    ridge_mat stale = trial_matrix(trial, slots, width, 0, 4);
+    trial_fill(trial, stale, FILL_LARGE);
+    ridge_kv_append(trial->ctx, &c->kv, stale, stale, &(ridge_segment){slots, 0, slots, c->pages}, 1);
+
+    c->k = trial_matrix(trial, keys, width, 1, 4);
+    c->v = trial_matrix(trial, keys, width, 0, 4);
+    trial_fill(trial, c->k, c->shape.fill == FILL_LARGE ? FILL_NORMAL : c->shape.fill);
+    trial_fill(trial, c->v, c->shape.fill == FILL_ZERO ? FILL_NORMAL : c->shape.fill);
+    if (c->shape.fill == FILL_LARGE)
+        c->v.data[0] = -1e6F; /* beyond f16 */
+    ridge_kv_append(trial->ctx, &c->kv, c->k, c->v, &(ridge_segment){keys, 0, keys, c->pages}, 1);
+    round_to_format(trial, c->k, c->kv.format);
+    round_to_format(trial, c->v, c->kv.format);
+}
+
+/* An error in a score, of up to `slip`, is a relative error in its weight. Then each key adds a rounding. */
+static void compare_head(kernel_trial *trial, const attention_case *c, size_t row, size_t head)
+{
+    const attention_shape *s = &c->shape;
+    const size_t d = s->head_dim, column = head / s->group * d, position = s->position + row;
+    const size_t end = ridge_min(s->keys, position + s->mask.after + 1);
+    const size_t begin = ridge_min(end, position - ridge_min(position, s->mask.before));
+    const float *q = ridge_mat_row(c->q, row) + head * d;
+    double weights[MAX_KEYS], max = -INFINITY, total = 0, slip = 0;
+    for (size_t key = begin; key < end; key++) {
+        double score = 0, size = 0;
+        for (size_t i = 0; i < d; i++) {
+            double term = (double)q[i] * ridge_mat_row(c->k, key)[column + i] / sqrt((double)d);
+            score += term;
+            size += fabs(term);
+        }
+        weights[key] = score;
+        max = fmax(max, score);
+        slip = fmax(slip, (double)(d + 4) * FLOAT_UNIT * size);
+    }
+    for (size_t key = begin; key < end; key++)
+        total += weights[key] = exp(weights[key] - max);
+    for (size_t i = 0; i < d; i++) {
+        double sum = 0, size = 0;
+        for (size_t key = begin; key < end; key++) {
+            double term = weights[key] / total * ridge_mat_row(c->v, key)[column + i];
+            sum += term;
+            size += fabs(term);
+        }
+        double relative = expm1(4 * slip) + (double)(2 * (end - begin) + 16) * FLOAT_UNIT;
+        trial_expect_near(trial, row, head * d + i, ridge_mat_row(c->y, row)[head * d + i], sum,
+                          relative * size + 1e-30);
+    }
+}
+
+static void run_case(kernel_trial *trial, attention_shape s, const char *mask_name)
+{
+    if (!trial_case(trial, "%s, %zu queries from %zu, %zu keys, %zu heads a group, size %zu, %s values",
+                    mask_name, s.rows, s.position, s.keys, s.group, s.head_dim, fill_name(s.fill)))
+        return;
+    attention_case c = {.shape = s};
+    ridge_error err;
+    if (ridge_kv_plan(&c.kv, trial->ctx, trial->variant->format, KV_HEADS, s.head_dim, &err) != RIDGE_OK) {
+        trial_fail(trial, "%s", err.message);
+        return;
+    }
+    fill_cache(trial, &c);
+    const size_t width = KV_HEADS * s.group * s.head_dim;
+    c.q = trial_matrix(trial, s.rows, width, 2, 4);
+    c.y = trial_matrix(trial, s.rows, width, 3, 4);
+    trial_fill(trial, c.q, s.fill == FILL_CONSTANT ? FILL_OUTLIERS : FILL_NORMAL);
+
+    ridge_attention(trial->ctx, c.y, c.q, &c.kv, s.mask,
+                    &(ridge_segment){s.rows, s.position, s.keys, c.pages}, 1);
+    trial_expect_gaps(trial, c.y);
+    for (size_t row = 0; row < s.rows; row++)
+        for (size_t head = 0; head < KV_HEADS * s.group; head++)
+            compare_head(trial, &c, row, head);
+
+    size_t row = ridge_random_below(&trial->random, (uint32_t)s.rows);
+    ridge_mat alone = trial_matrix(trial, 1, width, 0, 4);
+    ridge_attention(trial->ctx, alone, ridge_mat_rows(c.q, row, 1), &c.kv, s.mask,
+                    &(ridge_segment){1, s.position + row, s.keys, c.pages}, 1);
+    trial_expect_same(trial, alone, ridge_mat_rows(c.y, row, 1), "one query alone");
+}
+
+void check_attention(kernel_trial *trial)
+{
+    const struct {
+        const char *name;
+        ridge_mask mask;
+    } masks[] = {{"causal", RIDGE_MASK_CAUSAL},
+                 {"bidirectional", RIDGE_MASK_NONE},
+                 {"window of 20 each way", {20, 20}},
+                 {"causal window of 70", {69, 0}}};
+    /* Keys, the first query's position, and queries: about the edges of vectors, pages and tiles. In the last
+     * two, queries run past the keys, as in cross-attention. */
+    static const size_t spans[][3] = {{1, 0, 1},      {7, 0, 7},      {16, 15, 1},   {17, 0, 17},
+                                      {64, 62, 2},    {65, 30, 35},   {256, 255, 1}, {257, 250, 7},
+                                      {290, 230, 60}, {330, 318, 12}, {513, 511, 2}, {600, 599, 1},
+                                      {5, 0, 40},     {250, 262, 13}};
+    static const size_t head_dims[] = {64, 2, 8, 26, 32, 16, 80, 128, 17, 48, 24}, groups[] = {1, 3, 2, 4, 7};
+    static const fill_kind fills[] = {FILL_NORMAL, FILL_OUTLIERS, FILL_LARGE, FILL_NORMAL, FILL_CONSTANT,
+                                      FILL_SMALL,  FILL_NORMAL,   FILL_ZERO,  FILL_SIGNS};
+    size_t index = 0;
+    for (size_t m = 0; m < RIDGE_COUNT(masks); m++) {
+        for (size_t i = 0; i < RIDGE_COUNT(spans); i++, index++) {
+            attention_shape shape = {.head_dim = head_dims[index % RIDGE_COUNT(head_dims)],
+                                     .group = groups[index % RIDGE_COUNT(groups)],
+                                     .keys = spans[i][0],
+                                     .position = spans[i][1],
+                                     .rows = spans[i][2],
+                                     .mask = masks[m].mask,
+                                     .fill = fills[index % RIDGE_COUNT(fills)]};
+            run_case(trial, shape, masks[m].name);
+        }
+    }
+}

@@ -1,0 +1,158 @@
+/* Checks a GEMM variant. The reference multiplies, in float64, the very values that the formats hold, so the
+ * tolerance has to cover float rounding and nothing else. */
+#include "harness/lab/trial.h"
+
+#include "kernels/gemm/kernel.h"
+
+typedef struct {
+    const ridge_gemm_kernel *kernel;
+    ridge_matrix w;
+    ridge_mat x, y;
+    ridge_mat weights, values; /* w and x after rounding to their formats */
+    char *prepared;            /* x in the variant's format */
+    size_t prepared_stride;
+} gemm_case;
+
+static void pack_weights(kernel_trial *trial, gemm_case *c, fill_kind fill)
+{
+    const ridge_format *format = c->w.format;
+    c->w.data = trial_buffer(trial, ridge_matrix_bytes(&c->w), 32);
+    c->weights = trial_matrix(trial, c->w.rows, c->w.cols, 0, 4);
+    trial_fill(trial, c->weights, fill);
+    void *stored = trial_buffer(trial, format->row_bytes(c->w.cols), 1);
+    for (size_t row = 0; row < c->w.rows; row++) {
+        format->quantize(stored, ridge_mat_row(c->weights, row), c->w.cols);
+        format->dequantize(ridge_mat_row(c->weights, row), stored, c->w.cols);
+        ridge_matrix_set_row(&c->w, row, stored);
+    }
+}
+
+static void prepare_values(kernel_trial *trial, gemm_case *c)
+{
+    const ridge_format *format = c->kernel->activations;
+    c->prepared_stride = format->row_bytes(c->x.cols);
+    c->prepared = trial_buffer(trial, c->x.rows * c->prepared_stride, 4);
+    c->values = trial_matrix(trial, c->x.rows, c->x.cols, 0, 4);
+    for (size_t row = 0; row < c->x.rows; row++) {
+        format->quantize(c->prepared + row * c->prepared_stride, ridge_mat_row(c->x, row), c->x.cols);
+        format->dequantize(ridge_mat_row(c->values, row), c->prepared + row * c->prepared_stride, c->x.cols);
+    }
+}
+
+/* A float variant rounds once for each term. An integer one rounds once for each block of 32 that is not
+ * zero, and a few times for scales. With one such block the tolerance is at most 7 * 2^-24 * 32 * 128 * 127,
+ * a fifth of one unit of its integer sum: so that sum must be exact. */
+static void compare_with_float64(kernel_trial *trial, const gemm_case *c, bool one_block)
+{
+    size_t k = c->w.cols, terms = one_block ? 32 : k;
+    size_t roundings = c->kernel->arith == RIDGE_ARITH_F32 ? terms + 1 : terms / 32 + 6;
+    for (size_t row = 0; row < c->y.rows; row++) {
+        for (size_t col = 0; col < c->y.cols; col++) {
+            const float *x = ridge_mat_row(c->values, row), *w = ridge_mat_row(c->weights, col);
+            double sum = 0, size = 0;
+            for (size_t i = 0; i < k; i++) {
+                sum += (double)x[i] * w[i];
+                size += fabs((double)x[i] * w[i]);
+            }
+            trial_expect_near(trial, row, col, ridge_mat_row(c->y, row)[col], sum,
+                              (double)roundings * FLOAT_UNIT * size);
+        }
+    }
+}
+
+/* Calls one path directly, on the last rows and panels, so that every buffer it touches ends at a guard page.
+ * It must give the bits that the driver got, whichever path that took. */
+static void check_path(kernel_trial *trial, const gemm_case *c, bool few)
+{
+    const ridge_gemm_kernel *kernel = c->kernel;
+    size_t all_panels = ridge_div_up(c->w.rows, RIDGE_PANEL);
+    ridge_gemm_tile tile = {.x_stride = c->prepared_stride,
+                            .w_stride = c->w.panel_bytes,
+                            .rows = ridge_min(c->x.rows, few ? kernel->few_rows : kernel->many_rows),
+                            .panels = ridge_min(all_panels, few ? kernel->streams : RIDGE_GEMM_MAX_PANELS),
+                            .k = c->w.cols};
+    size_t row = c->x.rows - tile.rows, panel = all_panels - tile.panels, width = tile.panels * RIDGE_PANEL;
+    ridge_mat sums = trial_matrix(trial, tile.rows, width, RIDGE_GEMM_SUMS_STRIDE - width, 64);
+    tile.sums = sums.data;
+    tile.x = c->prepared + row * tile.x_stride;
+    tile.w = (const char *)c->w.data + panel * tile.w_stride;
+    tile.ahead = tile.w + tile.panels * tile.w_stride;
+    tile.ahead_bytes = tile.w_stride;
+    if (!few && kernel->expand) {
+        size_t stride = ridge_round_up(kernel->expanded_bytes(tile.k), 64);
+        char *expanded = trial_buffer(trial, tile.panels * stride, 64);
+        for (size_t i = 0; i < tile.panels; i++)
+            kernel->expand(expanded + i * stride, tile.w + i * tile.w_stride, &c->w);
+        tile.w = expanded;
+        tile.w_stride = stride;
+    }
+    (few ? kernel->few : kernel->many)(&tile);
+
+    trial_expect_gaps(trial, sums);
+    size_t first = panel * RIDGE_PANEL, cols = c->y.cols - first;
+    trial_expect_same(trial, ridge_mat_cols(sums, 0, cols),
+                      ridge_mat_cols(ridge_mat_rows(c->y, row, tile.rows), first, cols),
+                      few ? "the few-token path alone" : "the many-token path alone");
+}
+
+static void check_lookup(kernel_trial *trial, const gemm_case *c)
+{
+    int32_t id = (int32_t)ridge_random_below(&trial->random, (uint32_t)c->w.rows);
+    ridge_mat row = trial_matrix(trial, 1, c->w.cols, 0, 4);
+    ridge_lookup(trial->ctx, row, &c->w, &id, false);
+    trial_expect_same(trial, row, ridge_mat_rows(c->weights, (size_t)id, 1), "a row looked up");
+}
+
+static void run_case(kernel_trial *trial, const ridge_format *format, size_t m, size_t n, size_t k,
+                     fill_kind fill)
+{
+    if (!trial_case(trial, "%s, %zux%zux%zu, %s values", format->name, m, n, k, fill_name(fill)))
+        return;
+    gemm_case c = {.kernel = (const ridge_gemm_kernel *)trial->variant};
+    ridge_error err;
+    if (ridge_matrix_plan(&c.w, trial->ctx, "the matrix", format, n, k, &err) != RIDGE_OK) {
+        trial_fail(trial, "%s", err.message);
+        return;
+    }
+    pack_weights(trial, &c, fill == FILL_ONE_BLOCK || fill == FILL_ZERO ? FILL_NORMAL : fill);
+    c.x = trial_matrix(trial, m, k, m % 3, 4);
+    c.y = trial_matrix(trial, m, n, 3, 4);
+    trial_fill(trial, c.x, fill);
+    prepare_values(trial, &c);
+
+    ridge_gemm(trial->ctx, c.y, c.x, &c.w, (ridge_epilogue){0});
+    compare_with_float64(trial, &c, fill == FILL_ONE_BLOCK);
+    trial_expect_gaps(trial, c.y);
+    if (c.kernel->few)
+        check_path(trial, &c, true);
+    check_path(trial, &c, false);
+    check_lookup(trial, &c);
+}
+
+static void check_format(kernel_trial *trial, const ridge_format *format)
+{
+    const ridge_gemm_kernel *kernel = (const ridge_gemm_kernel *)trial->variant;
+    /* The lengths of the lists share no factor, so that the cases mix them. */
+    static const size_t outputs[] = {1, 15, 16, 17, 63, 65, 147};
+    static const size_t float_widths[] = {1, 3, 4, 5, 7, 8, 9, 31, 33, 64, 203};
+    static const size_t block_widths[] = {1, 2, 3, 9, 17};
+    size_t index = 0, most = ridge_max(kernel->few_rows, kernel->many_rows) + kernel->many_rows + 1;
+    for (size_t m = 1; m <= most; m++) {
+        for (fill_kind fill = 0; fill < FILL_END; fill++, index++) {
+            size_t k = format->block == 1 ? float_widths[index % RIDGE_COUNT(float_widths)]
+                                          : block_widths[index % RIDGE_COUNT(block_widths)] * format->block;
+            run_case(trial, format, m, outputs[index % RIDGE_COUNT(outputs)], k, fill);
+        }
+    }
+    /* Enough tokens that the driver splits them, and rows long enough to overflow a sum that can. */
+    run_case(trial, format, 101, 35, 2 * ridge_max(format->block, 32), FILL_NORMAL);
+    run_case(trial, format, 2, 2, 32768, FILL_CONSTANT);
+    run_case(trial, format, 2, 2, 32768, FILL_SIGNS);
+}
+
+void check_gemm(kernel_trial *trial)
+{
+    for (size_t i = 0; i < ridge_format_count(); i++)
+        if (variant_takes(trial->variant, ridge_format_at(i)))
+            check_format(trial, ridge_format_at(i));
+}

@@ -1,0 +1,85 @@
+/* Choosing variants by name, and `ridge kernels list`. */
+#include "harness/lab/lab.h"
+
+#include "harness/measure/engine.h"
+#include "harness/report/table.h"
+#include "kernels/core/common.h"
+
+#include <regex.h>
+#include <stdlib.h>
+
+ridge_status variant_list_of(variant_list *out, const run_options *options, ridge_error *err)
+{
+    *out =
+        (variant_list){.items = calloc(ridge_variant_count(), sizeof *out->items), .cpu = ridge_cpu_detect()};
+    if (!out->items)
+        return ridge_out_of_memory(err);
+    RIDGE_TRY(ridge_cpu_limit(&out->cpu, options->isas.items[0], err));
+
+    regex_t pattern;
+    int failure = regcomp(&pattern, options->filter ? options->filter : "", REG_EXTENDED | REG_NOSUB);
+    if (failure) {
+        char cause[128];
+        regerror(failure, &pattern, cause, sizeof cause);
+        return ridge_fail(err, RIDGE_INVALID, "--filter '%s': %s", options->filter, cause);
+    }
+    for (size_t i = 0; i < ridge_variant_count(); i++)
+        if (regexec(&pattern, ridge_variant_at(i)->name, 0, NULL, 0) == 0)
+            out->items[out->count++] = ridge_variant_at(i);
+    regfree(&pattern);
+    if (out->count == 0)
+        return ridge_fail(err, RIDGE_NOT_FOUND, "--filter '%s' matches no variant; see 'ridge kernels list'",
+                          options->filter);
+    return RIDGE_OK;
+}
+
+json_t *variant_fields(const ridge_variant *variant)
+{
+    json_t *fields = json_object();
+    result_set_text(fields, "variant", variant->name);
+    result_set_text(fields, "kind", ridge_kernel_kind_name(variant->kind));
+    result_set_text(fields, "format", variant->format ? variant->format->name : "any");
+    result_set_text(fields, "isa", ridge_isa_name(ridge_isa_of(variant->needs)));
+    return fields;
+}
+
+/* Whether a model would get this variant for some format. */
+static bool is_default(const ridge_ctx *ctx, const ridge_variant *variant)
+{
+    for (size_t i = 0; i < ridge_format_count(); i++)
+        if (variant_takes(variant, ridge_format_at(i)) &&
+            ridge_ctx_select(ctx, variant->kind, ridge_format_at(i)) == variant)
+            return true;
+    return false;
+}
+
+ridge_status lab_list(run_job *job, const variant_list *variants, ridge_error *err)
+{
+    ridge_ctx *ctx;
+    engine_config config = engine_config_of(job->options);
+    RIDGE_TRY(engine_dry_context(&ctx, &config, err));
+
+    text_table table = {0};
+    static const char *const headings[] = {"variant", "format", "needs", "here", "how"};
+    for (size_t i = 0; i < RIDGE_COUNT(headings); i++)
+        table_column(&table, NULL, headings[i], ALIGN_LEFT);
+    for (size_t i = 0; i < variants->count; i++) {
+        const ridge_variant *variant = variants->items[i];
+        bool runs = ridge_cpu_has(variants->cpu, variant->needs), chosen = is_default(ctx, variant);
+        json_t *fields = variant_fields(variant);
+        json_t *row = result_add_value(job->result, fields, "runs_here", "", runs);
+        json_decref(fields);
+        json_object_set_new(row, "default", json_boolean(chosen));
+        result_set_text(row, "summary", variant->summary);
+
+        table_cell(&table, "%s", variant->name);
+        table_cell(&table, "%s", result_get_text(row, "format"));
+        table_cell(&table, "%s", result_get_text(row, "isa"));
+        table_cell(&table, "%s", chosen ? "default" : runs ? "runs" : "no");
+        table_style(&table, chosen ? STYLE_GOOD : STYLE_PLAIN);
+        table_cell(&table, "%s", variant->summary);
+    }
+    table_print(job->out, &table);
+    ridge_ctx_free(ctx);
+    return RIDGE_OK;
+}
