@@ -55,7 +55,8 @@ ridge_status ridge_arena_commit(ridge_arena *arena, const ridge_allocator *alloc
     size_t bytes = ridge_max(arena->used, 64);
     char *base = allocator->alloc(allocator->user, bytes);
     if (!base)
-        return ridge_fail(err, RIDGE_NO_MEMORY, "cannot allocate %.2f GB for %s", (double)bytes / 1e9, what);
+        return ridge_fail(err, RIDGE_NO_MEMORY, "out of memory: cannot allocate %.1f MB for %s",
+                          (double)bytes / 1e6, what);
     ASAN_POISON_MEMORY_REGION(base, bytes);
     *arena = (ridge_arena){.allocator = *allocator, .base = base, .capacity = bytes};
     return RIDGE_OK;
