@@ -43,13 +43,9 @@ def awkward_blocks():
         "largest twice, positive first": block(0.5, 2, -2, 1),
         "largest twice, negative first": block(0.5, -2, 2, 1),
         "ties at 8 bits": block(127, *(steps - 15.5)),
-        "just under ties at 8 bits": block(
-            127, *np.nextafter(np.float32(steps - 15.5), np.float32(0))
-        ),
+        "just under ties at 8 bits": block(127, *np.nextafter(np.float32(steps - 15.5), np.float32(0))),
         "ties at 4 bits": block(-8, *(steps / 2 - 7.5)),
-        "just under ties at 4 bits": block(
-            -8, *np.nextafter(np.float32(steps / 2 - 7.5), np.float32(-9))
-        ),
+        "just under ties at 4 bits": block(-8, *np.nextafter(np.float32(steps / 2 - 7.5), np.float32(-9))),
         "an outlier": block(*noise[:31], 3000),
         "a subnormal scale": noise * 1e-4,
         "a scale that rounds to zero": noise * 1e-30,
@@ -73,9 +69,7 @@ def seeded_blocks():
 
 def rounding_edges():
     """Every float at or next to a multiple of 2^12 in its bits, which holds every tie. NaNs become 0."""
-    bits = (np.arange(2**20, dtype=np.uint32)[:, None] << 12) + np.array(
-        [0, 1, 0xFFF], dtype=np.uint32
-    )
+    bits = (np.arange(2**20, dtype=np.uint32)[:, None] << 12) + np.array([0, 1, 0xFFF], dtype=np.uint32)
     values = bits.ravel().view(np.float32)
     return np.where(np.isnan(values), np.float32(0), values)
 
@@ -92,23 +86,15 @@ def whole(name, title, values):
 
 
 def hashed(name, title, values):
-    stored, restored = (
-        hashlib.sha256(array.tobytes()).hexdigest()
-        for array in round_trip(name, values)
-    )
+    stored, restored = (hashlib.sha256(array.tobytes()).hexdigest() for array in round_trip(name, values))
     return {"name": title, "format": name, "stored": stored, "restored": restored}
 
 
 if __name__ == "__main__":
     cases = []
     for name in ("q8_0", "q4_0"):
-        cases += [
-            whole(name, title, values) for title, values in awkward_blocks().items()
-        ]
+        cases += [whole(name, title, values) for title, values in awkward_blocks().items()]
         cases.append(hashed(name, "seeded blocks", seeded_blocks()))
     for name in ("f16", "bf16"):
-        cases += [
-            whole(name, "edges", awkward_floats()),
-            hashed(name, "rounding edges", rounding_edges()),
-        ]
+        cases += [whole(name, "edges", awkward_floats()), hashed(name, "rounding edges", rounding_edges())]
     save("formats.json", cases)

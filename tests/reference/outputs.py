@@ -29,9 +29,7 @@ def sample(outputs, rows, spread, top):
     for row in rows:
         values = outputs[row]
         columns = {(row * 37 + i * width // spread) % width for i in range(spread)}
-        columns = sorted(
-            columns | set(np.argsort(-values)[:top].tolist()) | {width - 1}
-        )
+        columns = sorted(columns | set(np.argsort(-values)[:top].tolist()) | {width - 1})
         samples.append(
             {
                 "row": row,
@@ -45,15 +43,8 @@ def sample(outputs, rows, spread, top):
 
 def save(name, cases):
     """Writes the cases beside this script, with a line for each case and for each sample."""
-    made_with = {
-        package: version(package)
-        for package in ("gguf", "numpy", "torch", "transformers")
-    }
-    text = json.dumps(
-        {"made_with": made_with, "cases": cases},
-        separators=(",", ":"),
-        ensure_ascii=False,
-    )
+    made_with = {package: version(package) for package in ("gguf", "numpy", "torch", "transformers")}
+    text = json.dumps({"made_with": made_with, "cases": cases}, separators=(",", ":"), ensure_ascii=False)
     for key in ("name", "row"):
         text = text.replace(f'{{"{key}":', f'\n{{"{key}":')
     Path(__file__).with_name(name).write_text(text + "\n", encoding="utf-8")

@@ -37,29 +37,14 @@ def case(name, model, text, tokens, spread, top):
 
 
 def decoder_case(name):
-    tokens = (
-        Tokenizer.from_file(hf_hub_download(name, "tokenizer.json")).encode(STORY).ids
-    )
+    tokens = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json")).encode(STORY).ids
     assert len(tokens) > 256, "the text must cross an attention tile"
-    return case(
-        name,
-        load(name, transformers.AutoModelForCausalLM),
-        STORY,
-        tokens,
-        spread=10,
-        top=3,
-    )
+    return case(name, load(name, transformers.AutoModelForCausalLM), STORY, tokens, spread=10, top=3)
 
 
 def encoder_cases(name, kind, texts):
-    model, tokenizer = (
-        load(name, kind),
-        transformers.AutoTokenizer.from_pretrained(name),
-    )
-    return [
-        case(name, model, text, tokenizer(text).input_ids, spread=12, top=1)
-        for text in texts
-    ]
+    model, tokenizer = load(name, kind), transformers.AutoTokenizer.from_pretrained(name)
+    return [case(name, model, text, tokenizer(text).input_ids, spread=12, top=1) for text in texts]
 
 
 if __name__ == "__main__":
@@ -72,15 +57,9 @@ if __name__ == "__main__":
                 transformers.AutoModelForSequenceClassification,
                 [*REVIEWS, "", STORY],
             ),
+            *encoder_cases("dslim/bert-base-NER", transformers.AutoModelForTokenClassification, [NEWS]),
             *encoder_cases(
-                "dslim/bert-base-NER",
-                transformers.AutoModelForTokenClassification,
-                [NEWS],
-            ),
-            *encoder_cases(
-                "sentence-transformers/all-MiniLM-L6-v2",
-                transformers.AutoModel,
-                [NEWS, REVIEWS[0]],
+                "sentence-transformers/all-MiniLM-L6-v2", transformers.AutoModel, [NEWS, REVIEWS[0]]
             ),
         ],
     )

@@ -27,14 +27,10 @@ BERT = {
     "num_hidden_layers": 2,
     "num_attention_heads": 2,
 }
-DISTILBERT = {
-    "vocab_size": 123,
-    "dim": 64,
-    "hidden_dim": 96,
-    "n_layers": 2,
-    "n_heads": 2,
-}
+DISTILBERT = {"vocab_size": 123, "dim": 64, "hidden_dim": 96, "n_layers": 2, "n_heads": 2}
 
+# No size is a multiple of a vector, a panel or a block.
+ODD_SIZES = {"hidden_size": 90, "num_attention_heads": 9, "intermediate_size": 51}
 LINEAR = {"rope_type": "linear", "factor": 4.0}
 # The head's wavelengths fall in all three of the bands: kept, blended and stretched.
 LLAMA3 = {
@@ -67,34 +63,19 @@ def uniform(name, count):
 def weights(name, shape):
     centre, spread = int(len(shape) == 1 and "weight" in name), 0.5
     if len(shape) == 2 and "embed" not in name:
-        sharp = any(
-            word in name
-            for word in ("q_proj", "k_proj", "query", "key", "q_lin", "k_lin")
-        )
+        sharp = any(word in name for word in ("q_proj", "k_proj", "query", "key", "q_lin", "k_lin"))
         spread = (3 if sharp else 2) / math.sqrt(shape[1])
-    return torch.from_numpy(
-        centre + np.float32(spread) * uniform(name, math.prod(shape))
-    ).reshape(shape)
+    return torch.from_numpy(centre + np.float32(spread) * uniform(name, math.prod(shape))).reshape(shape)
 
 
 def build(architecture, changes, stored):
     """Transformers says which tensors there are, so the C side's list is checked too."""
-    defaults = (
-        LLAMA
-        if "Llama" in architecture
-        else DISTILBERT
-        if "Distil" in architecture
-        else BERT
-    )
-    config = {
-        key: value for key, value in (defaults | changes).items() if value is not None
-    }
+    defaults = LLAMA if "Llama" in architecture else DISTILBERT if "Distil" in architecture else BERT
+    config = {key: value for key, value in (defaults | changes).items() if value is not None}
     if "Token" in architecture:
         config["num_labels"] = 5
     kind = getattr(transformers, architecture)
-    model = kind(
-        kind.config_class(**copy.deepcopy(config), attn_implementation="eager")
-    )
+    model = kind(kind.config_class(**copy.deepcopy(config), attn_implementation="eager"))
     for name, parameter in model.named_parameters():
         parameter.data = weights(name, parameter.shape).to(DTYPES[stored]).float()
     return model
@@ -103,9 +84,7 @@ def build(architecture, changes, stored):
 def case(name, architecture, changes=None, length=40, **options):
     changes, stored = changes or {}, options.get("stored", "f32")
     model = build(architecture, changes, stored)
-    tokens = (
-        ((uniform(name, length) + 1) / 2 * model.config.vocab_size).astype(int).tolist()
-    )
+    tokens = ((uniform(name, length) + 1) / 2 * model.config.vocab_size).astype(int).tolist()
     tokens[-1] = model.config.vocab_size - 1
     outputs = run(model, tokens)
     rows = [row for row in ROWS if row < len(outputs) - 1] + [len(outputs) - 1]
@@ -114,19 +93,16 @@ def case(name, architecture, changes=None, length=40, **options):
     # RoPE angles in f32 lose accuracy with position. Encoders must be close enough to tell the GELUs apart.
     tolerance = 1e-3 if "Llama" in architecture else 5e-5
     if changes or stored != "f32":
-        check_visible(name, kept, tolerance, build(architecture, {}, "f32"), tokens)
+        check_visible(name, kept, tolerance, run(build(architecture, {}, "f32"), tokens))
     head = {"name": name, "architecture": architecture, "config": changes, **options}
     return head | {"tolerance": tolerance, "tokens": tokens} | kept
 
 
-def check_visible(name, kept, tolerance, plain, tokens):
+def check_visible(name, kept, tolerance, plain):
     """A program that ignored what the case changes must fail it."""
-    outputs = run(plain, tokens)
-    moved = max(
-        np.abs(outputs[s["row"], s["columns"]] - s["values"]).max()
-        for s in kept["samples"]
-    )
-    assert moved > 4 * tolerance, f"{name} is only {moved} from the plain model"
+    if plain.shape[1] == kept["width"]:
+        moved = max(np.abs(plain[s["row"], s["columns"]] - s["values"]).max() for s in kept["samples"])
+        assert moved > 4 * tolerance, f"{name} is only {moved} from the plain model"
 
 
 def llama_cases():
@@ -139,27 +115,17 @@ def llama_cases():
     return [
         llama("untied", length=LONG),
         llama("tied", {"tie_word_embeddings": True}),
-        llama(
-            "ungrouped heads", {"num_attention_heads": 4, "num_key_value_heads": None}
-        ),
-        llama(
-            "groups of 3",
-            {"num_attention_heads": 6, "num_key_value_heads": 2, "hidden_size": 96},
-            LONG,
-        ),
-        llama(
-            "groups of 7",
-            {"num_attention_heads": 7, "hidden_size": 224, "num_hidden_layers": 1},
-        ),
+        llama("ungrouped heads", {"num_attention_heads": 4, "num_key_value_heads": None}),
+        llama("groups of 3", {"num_attention_heads": 6, "num_key_value_heads": 2, "hidden_size": 96}, LONG),
+        llama("groups of 7", {"num_attention_heads": 7, "hidden_size": 224, "num_hidden_layers": 1}),
         llama("head_dim 48", {"head_dim": 48}),
         llama("head_dim 64", {"head_dim": 64, "num_key_value_heads": 2}),
         llama("head_dim 128", {"head_dim": 128, "num_hidden_layers": 1}),
+        llama("odd sizes", ODD_SIZES),
+        llama("gelu", {"hidden_act": "gelu"}),
         llama("rope_theta", {"rope_theta": 500000.0}),
         llama("linear scaling", {"rope_scaling": LINEAR}),
-        llama(
-            "linear scaling under its old key",
-            {"rope_scaling": {"type": "linear", "factor": 4.0}},
-        ),
+        llama("linear scaling under its old key", {"rope_scaling": {"type": "linear", "factor": 4.0}}),
         llama("llama3 scaling", {"rope_scaling": LLAMA3}, LONG),
         llama("rope_parameters", parameters({"rope_type": "default"})),
         llama("linear rope_parameters", parameters(LINEAR)),
@@ -167,10 +133,7 @@ def llama_cases():
         llama("attention_bias", {"attention_bias": True}),
         llama("mlp_bias", {"mlp_bias": True}),
         llama("rms_norm_eps", {"rms_norm_eps": 0.01}),
-        llama(
-            "rms_norm_eps by default",
-            {"rms_norm_eps": None, "rope_theta": None, "num_hidden_layers": 3},
-        ),
+        llama("defaults", {"rms_norm_eps": None, "rope_theta": None, "num_hidden_layers": 3}),
         llama("in f16", stored="f16"),
         llama("in bf16 shards", stored="bf16", shards=3),
     ]
@@ -182,21 +145,12 @@ def encoder_cases(family, activation):
         case(f"{name} bare", f"{family}Model", length=LONG),
         case(f"{name} masked LM", f"{family}ForMaskedLM"),
         case(f"{name} classifier", f"{family}ForSequenceClassification"),
-        case(
-            f"{name} classifier of one token",
-            f"{family}ForSequenceClassification",
-            length=1,
-        ),
+        case(f"{name} classifier of one token", f"{family}ForSequenceClassification", length=1),
         case(f"{name} tagger", f"{family}ForTokenClassification"),
         case(f"{name} gamma and beta", f"{family}ForMaskedLM", old_names=True),
         case(f"{name} gelu_new", f"{family}Model", {activation: "gelu_new"}),
         case(f"{name} relu", f"{family}Model", {activation: "relu"}),
-        case(
-            f"{name} in f16 shards",
-            f"{family}ForTokenClassification",
-            stored="f16",
-            shards=2,
-        ),
+        case(f"{name} in f16 shards", f"{family}ForTokenClassification", stored="f16", shards=2),
     ]
 
 
@@ -207,6 +161,7 @@ if __name__ == "__main__":
             *llama_cases(),
             *encoder_cases("Bert", "hidden_act"),
             case("bert layer_norm_eps", "BertModel", {"layer_norm_eps": 0.01}),
+            case("bert odd sizes", "BertModel", ODD_SIZES),
             case("bert heads of 16", "BertModel", {"num_attention_heads": 4}),
             case(
                 "bert at its last position",

@@ -1,0 +1,225 @@
+/* Checkpoints that must be refused, each with a message that names the cause. */
+#include "tests/models/rig.h"
+#include "tests/models/tiny.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LLAMA "LlamaForCausalLM"
+#define BERT "BertForSequenceClassification"
+#define DISTILBERT "DistilBertForTokenClassification"
+
+static ridge_status load(const char *name, const char *recipe, ridge_error *err)
+{
+    ridge_recipe parsed;
+    RIDGE_TRY(ridge_recipe_parse(&parsed, recipe, err));
+    rig r = {.ctx = rig_ctx((ridge_ctx_options){.threads = 2})};
+    ridge_status status =
+        ridge_source_open(&r.source, name, &(ridge_source_options){.version = RIDGE_API_VERSION}, err);
+    if (status == RIDGE_OK)
+        status = ridge_model_load(&r.model, r.ctx, r.source, &parsed, NULL, err);
+    rig_close(&r);
+    return status;
+}
+
+static void missing_files(void **state)
+{
+    (void)state;
+    const char *nowhere = test_string("%s/nowhere", test_folder());
+    assert_fails(load(nowhere, "f32", &err), RIDGE_NOT_FOUND, nowhere);
+
+    const char *files[] = {"config.json", "model.safetensors", "model-00002-of-00002.safetensors"};
+    for (size_t i = 0; i < RIDGE_COUNT(files); i++) {
+        const char *folder = tiny_write(&(tiny_options){.shards = i});
+        assert_int_equal(remove(test_string("%s/%s", folder, files[i])), 0);
+        assert_fails(load(folder, "f32", &err), RIDGE_NOT_FOUND, files[i]);
+    }
+}
+
+static void truncated_files(void **state)
+{
+    (void)state;
+    const char *files[] = {"config.json", "model.safetensors"};
+    for (size_t i = 0; i < RIDGE_COUNT(files); i++) {
+        const char *folder = tiny_write(NULL), *path = test_string("%s/%s", folder, files[i]);
+        size_t size;
+        test_read(path, &size);
+        const size_t sizes[] = {size - 1, size / 2, 100, 4, 0};
+        for (size_t j = 0; j < RIDGE_COUNT(sizes); j++) {
+            assert_int_equal(truncate(path, (off_t)sizes[j]), 0);
+            assert_fails(load(folder, "f32", &err), RIDGE_INVALID, path);
+        }
+    }
+}
+
+static void a_file_truncated_after_it_was_opened(void **state)
+{
+    (void)state;
+    const char *folder = tiny_write(NULL), *path = test_string("%s/model.safetensors", folder);
+    rig r = rig_open(folder, "f32", (ridge_ctx_options){.threads = 2});
+    assert_int_equal(truncate(path, 100000), 0);
+    ridge_model *model;
+    ridge_recipe recipe = {.base = &ridge_format_f32};
+    assert_fails(ridge_model_load(&model, r.ctx, r.source, &recipe, NULL, &err), RIDGE_INVALID, path);
+    rig_close(&r);
+}
+
+/* One of each way in which a tensor is loaded. */
+static const char *const tensors[][2] = {
+    {LLAMA, "model.embed_tokens.weight"},
+    {LLAMA, "model.layers.1.self_attn.v_proj.weight"},
+    {LLAMA, "model.layers.0.mlp.up_proj.weight"},
+    {LLAMA, "model.norm.weight"},
+    {LLAMA, "lm_head.weight"},
+    {BERT, "bert.embeddings.position_embeddings.weight"},
+    {BERT, "bert.embeddings.token_type_embeddings.weight"},
+    {BERT, "bert.encoder.layer.1.attention.self.key.bias"},
+    {BERT, "bert.encoder.layer.0.output.LayerNorm.bias"},
+    {BERT, "bert.pooler.dense.weight"},
+    {DISTILBERT, "classifier.weight"},
+};
+
+static void missing_tensors(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < RIDGE_COUNT(tensors); i++) {
+        const char *folder =
+            tiny_write(&(tiny_options){.architecture = tensors[i][0], .omit = tensors[i][1]});
+        assert_fails(load(folder, "f32", &err), RIDGE_NOT_FOUND, tensors[i][1]);
+    }
+}
+
+static void tensors_of_the_wrong_shape(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < RIDGE_COUNT(tensors); i++) {
+        const char *folder =
+            tiny_write(&(tiny_options){.architecture = tensors[i][0], .misshape = tensors[i][1]});
+        assert_fails(load(folder, "f32", &err), RIDGE_INVALID, tensors[i][1]);
+    }
+}
+
+static void weights_that_are_not_numbers(void **state)
+{
+    (void)state;
+    const char *recipes[] = {"f32", "stored", "q4_0", "int8"};
+    const ridge_format *formats[] = {&ridge_format_f32, &ridge_format_f16, &ridge_format_bf16};
+    for (size_t i = 0; i < RIDGE_COUNT(tensors); i++) {
+        const char *folder = tiny_write(&(tiny_options){
+            .architecture = tensors[i][0], .stored = formats[i % 3], .poison = tensors[i][1]});
+        for (size_t j = 0; j < RIDGE_COUNT(recipes); j++)
+            assert_fails(load(folder, recipes[j], &err), RIDGE_INVALID, tensors[i][1]);
+    }
+}
+
+static void biases_that_the_config_leaves_out(void **state)
+{
+    (void)state;
+    const char *folder = tiny_write(&(tiny_options){.config = "{\"attention_bias\": true}"});
+    tiny_edit_config(folder, "{\"attention_bias\": false}");
+    assert_fails(load(folder, "f32", &err), RIDGE_INVALID, "q_proj.bias");
+}
+
+static void a_format_that_the_cache_cannot_have(void **state)
+{
+    (void)state;
+    assert_fails(load(tiny_write(NULL), "f32+kv=int4", &err), RIDGE_UNSUPPORTED, "int4");
+}
+
+typedef struct {
+    const char *architecture, *members, *words;
+} bad_config;
+
+/* The weights are taken away: a config must be judged before they are fetched. */
+static void check_configs(const bad_config *configs, size_t count, ridge_status expected)
+{
+    size_t failures = 0;
+    for (const bad_config *config = configs; config < configs + count; config++) {
+        const char *folder = tiny_write(&(tiny_options){.architecture = config->architecture});
+        tiny_edit_config(folder, test_string("{%s}", config->members));
+        assert_int_equal(remove(test_string("%s/model.safetensors", folder)), 0);
+        ridge_error err = {0};
+        ridge_status status = load(folder, "f32", &err);
+        if (status == expected && strstr(err.message, config->words) && strstr(err.message, folder))
+            continue;
+        print_error("%s: status %d, '%s'\n", config->members, status, err.message);
+        failures++;
+    }
+    assert_int_equal(failures, 0);
+}
+
+static void features_that_are_not_implemented(void **state)
+{
+    (void)state;
+    static const bad_config configs[] = {
+        {LLAMA, "\"model_type\": \"mamba\"", "mamba"},
+        {LLAMA, "\"architectures\": [\"LlamaForSequenceClassification\"]", "LlamaForSequenceClassification"},
+        {LLAMA, "\"rope_scaling\": {\"rope_type\": \"yarn\", \"factor\": 4}", "yarn"},
+        {LLAMA, "\"rope_scaling\": {\"type\": \"dynamic\", \"factor\": 4}", "dynamic"},
+        {LLAMA, "\"rope_parameters\": {\"rope_type\": \"yarn\", \"factor\": 4}", "yarn"},
+        {LLAMA, "\"partial_rotary_factor\": 0.5", "partial_rotary_factor"},
+        {LLAMA, "\"hidden_act\": \"mish\"", "mish"},
+        {LLAMA, "\"quantization_config\": {\"quant_method\": \"gptq\"}", "quantization_config"},
+        {BERT, "\"quantization_config\": {\"load_in_8bit\": true}", "quantization_config"},
+        {BERT, "\"architectures\": [\"BertForQuestionAnswering\"]", "BertForQuestionAnswering"},
+        {BERT, "\"position_embedding_type\": \"relative_key\"", "position_embedding_type"},
+        {BERT, "\"is_decoder\": true", "is_decoder"},
+        {BERT, "\"hidden_act\": \"mish\"", "mish"},
+        {DISTILBERT, "\"activation\": \"mish\"", "mish"},
+    };
+    check_configs(configs, RIDGE_COUNT(configs), RIDGE_UNSUPPORTED);
+}
+
+static void nonsense_in_a_config(void **state)
+{
+    (void)state;
+    static const bad_config configs[] = {
+        {LLAMA, "\"model_type\": null", "model_type"},
+        {LLAMA, "\"model_type\": 7", "model_type"},
+        {LLAMA, "\"hidden_size\": 0", "hidden_size"},
+        {LLAMA, "\"hidden_size\": -64", "hidden_size"},
+        {LLAMA, "\"hidden_size\": 64.5", "hidden_size"},
+        {LLAMA, "\"hidden_size\": \"64\"", "hidden_size"},
+        {LLAMA, "\"intermediate_size\": 1e30", "intermediate_size"},
+        {LLAMA, "\"vocab_size\": 4294967571", "vocab_size"},
+        {LLAMA, "\"num_hidden_layers\": 0", "num_hidden_layers"},
+        {LLAMA, "\"num_hidden_layers\": 1e12", "num_hidden_layers"},
+        {LLAMA, "\"num_attention_heads\": 0", "num_attention_heads"},
+        {LLAMA, "\"num_key_value_heads\": 0", "num_key_value_heads"},
+        {LLAMA, "\"num_key_value_heads\": 3", "heads"},
+        {LLAMA, "\"max_position_embeddings\": 0", "max_position_embeddings"},
+        {LLAMA, "\"rms_norm_eps\": -1", "rms_norm_eps"},
+        {LLAMA, "\"rope_theta\": 0", "rope_theta"},
+        {LLAMA, "\"rope_scaling\": \"linear\"", "rope_scaling"},
+        {LLAMA, "\"rope_scaling\": {\"rope_type\": \"linear\", \"factor\": 0}", "factor"},
+        {LLAMA, "\"rope_scaling\": {\"rope_type\": \"linear\"}", "factor"},
+        {LLAMA, "\"rope_scaling\": {\"rope_type\": \"llama3\", \"factor\": 8}", "freq_factor"},
+        {LLAMA, "\"tie_word_embeddings\": \"yes\"", "tie_word_embeddings"},
+        {LLAMA, "\"eos_token_id\": \"</s>\"", "eos_token_id"},
+        {BERT, "\"num_attention_heads\": 3", "heads"},
+        {BERT, "\"type_vocab_size\": -1", "type_vocab_size"},
+        {BERT, "\"id2label\": {\"0\": \"a\", \"2\": \"b\"}", "id2label"},
+        {BERT, "\"id2label\": {\"0\": \"a\", \"1\": 1}", "id2label"},
+        {DISTILBERT, "\"dim\": 0", "dim"},
+        {DISTILBERT, "\"n_heads\": 128", "heads"},
+    };
+    check_configs(configs, RIDGE_COUNT(configs), RIDGE_INVALID);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(missing_files),
+        cmocka_unit_test(truncated_files),
+        cmocka_unit_test(a_file_truncated_after_it_was_opened),
+        cmocka_unit_test(missing_tensors),
+        cmocka_unit_test(tensors_of_the_wrong_shape),
+        cmocka_unit_test(weights_that_are_not_numbers),
+        cmocka_unit_test(biases_that_the_config_leaves_out),
+        cmocka_unit_test(a_format_that_the_cache_cannot_have),
+        cmocka_unit_test(features_that_are_not_implemented),
+        cmocka_unit_test(nonsense_in_a_config),
+    };
+    return test_exit_status(cmocka_run_group_tests(tests, NULL, NULL));
+}
