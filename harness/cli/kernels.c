@@ -26,7 +26,7 @@ static const char *const subcommands[] = {"list", "check", "bench", NULL};
 
 const cli_command command_kernels = {
     .name = "kernels",
-    .summary = "Every kernel variant: whether it runs here, whether it is right, how fast it is",
+    .summary = "every kernel variant: whether it runs here, whether it is right, how fast it is",
     .usage = "list | check | bench [OPTIONS]",
     .description =
         "list   shows each variant, and which are the defaults on this CPU.\n"

@@ -13,7 +13,7 @@ static ridge_status run(run_job *job, ridge_error *err)
 
 const cli_command command_probe = {
     .name = "probe",
-    .summary = "The machine: topology, instruction sets, ceilings, and what is misconfigured",
+    .summary = "the machine: topology, instruction sets, ceilings, and what is misconfigured",
     .usage = "[OPTIONS]",
     .description =
         "Describes the machine, and measures its clock under load, the read bandwidth of each cache and\n"
