@@ -5,14 +5,14 @@
 
 #define SHAPE ((panel_shape){sizeof(ridge_int8_panel), 8 * sizeof(ridge_quad)})
 
-RIDGE_INLINE void add(__m256 acc[][2], const char *x, size_t x_stride, const char *slice, size_t rows)
+RIDGE_INLINE void add(__m256 acc[][2], const char *const x[], const char *slice, size_t rows)
 {
     __m256i sums[TILE_ROWS][2];
-    sum_quads(sums, x, x_stride, slice, rows);
+    sum_quads(sums, x, slice, rows);
     RIDGE_EACH (row, rows)
         RIDGE_EACH (v, 2)
             acc[row][v] = _mm256_castsi256_ps(
-                _mm256_add_epi32(_mm256_castps_si256(acc[row][v]), widen(sums[row][v], x + row * x_stride)));
+                _mm256_add_epi32(_mm256_castps_si256(acc[row][v]), widen(sums[row][v], x[row])));
 }
 
 RIDGE_INLINE __m256 scale(__m256 acc, const char *x, size_t k, const char *panel, size_t v)

@@ -12,8 +12,8 @@
 #define TILE_ROWS 4
 #define FEW_ROWS (2 * TILE_ROWS)
 
-/* Adds one block of each token's row, times one slice of a panel, to acc[row][outputs 0-7 or 8-15]. */
-typedef void add_block(__m256 acc[][2], const char *x, size_t x_stride, const char *slice, size_t rows);
+/* Adds a block x[row] of each token, times one slice of a panel, to acc[row][outputs 0-7 or 8-15]. */
+typedef void add_block(__m256 acc[][2], const char *const x[], const char *slice, size_t rows);
 
 /* Turns a finished accumulator into products. v is 0 or 1, as above. */
 typedef __m256 scale_sums(__m256 acc, const char *x, size_t k, const char *panel, size_t v);
@@ -35,35 +35,52 @@ RIDGE_INLINE __m256i add_pairs(__m256i sum, __m256i weights, __m256i values)
 }
 
 /* Adds quad j of a block, for every token. */
-RIDGE_INLINE void add_quad(__m256i sums[][2], const char *x, size_t x_stride, size_t j, __m256i low,
-                           __m256i high, size_t rows)
+RIDGE_INLINE void add_quad(__m256i sums[][2], const char *const x[], size_t j, __m256i low, __m256i high,
+                           size_t rows)
 {
     RIDGE_EACH (row, rows) {
-        __m256i values = broadcast_32(x + row * x_stride + 4 * j);
+        __m256i values = broadcast_32(x[row] + 4 * j);
         sums[row][0] = add_pairs(sums[row][0], low, values);
         sums[row][1] = add_pairs(sums[row][1], high, values);
     }
 }
 
-RIDGE_INLINE void start_sums(__m256i sums[][2], const char *x, size_t x_stride, size_t rows)
+RIDGE_INLINE void start_sums(__m256i sums[][2], const char *const x[], size_t rows)
 {
     RIDGE_EACH (row, rows)
-        sums[row][0] = sums[row][1] = broadcast_32(x + row * x_stride + offsetof(ridge_a8_block, start));
+        sums[row][0] = sums[row][1] = broadcast_32(x[row] + offsetof(ridge_a8_block, start));
 }
 
 /* A block's 16-bit sums over eight quads of whole bytes. They may wrap on the way, so long as they end in
  * range. */
-RIDGE_INLINE void sum_quads(__m256i sums[][2], const char *x, size_t x_stride, const char *quads, size_t rows)
+RIDGE_INLINE void sum_quads(__m256i sums[][2], const char *const x[], const char *quads, size_t rows)
 {
-    start_sums(sums, x, x_stride, rows);
+    start_sums(sums, x, rows);
     RIDGE_EACH (j, 8)
-        add_quad(sums, x, x_stride, j, load_256(quads + 64 * j), load_256(quads + 64 * j + 32), rows);
+        add_quad(sums, x, j, load_256(quads + 64 * j), load_256(quads + 64 * j + 32), rows);
 }
 
 /* Joins the two halves of a block in 32 bits, and applies the activations' sub-scale on the way. */
 RIDGE_INLINE __m256i widen(__m256i sums, const char *block)
 {
     return _mm256_madd_epi16(sums, broadcast_32(block + offsetof(ridge_a8_block, sub)));
+}
+
+/* Hides where a pointer came from. Given x + row * stride + constant, GCC keeps every such sum in a register
+ * of its own, and spills them; and it hoists loads out of the loop over streams, onto the stack. */
+RIDGE_INLINE const char *opaque(const char *pointer)
+{
+    __asm__ volatile("" : "+r"(pointer));
+    return pointer;
+}
+
+RIDGE_INLINE void add_rows(add_block *add, __m256 acc[][2], const char *x, size_t x_stride, const char *slice,
+                           size_t rows)
+{
+    const char *blocks[TILE_ROWS];
+    RIDGE_EACH (row, rows)
+        blocks[row] = opaque(row ? blocks[row - 1] + x_stride : x);
+    add(acc, blocks, opaque(slice), rows);
 }
 
 RIDGE_INLINE void store_sums(const ridge_gemm_tile *tile, size_t panel, __m256 acc[][2], scale_sums *scale,
@@ -89,11 +106,10 @@ RIDGE_INLINE void few_rows(ridge_gemm_tile tile, panel_shape shape, add_block *a
         const char *x = tile.x + b * sizeof(ridge_a8_block);
         const char *slice = tile.w + shape.header_bytes + b * shape.slice_bytes;
         for (size_t panel = 0; panel < tile.panels; panel++, slice += tile.w_stride) {
-            __asm__("" : "+r"(x)); /* or the broadcasts are hoisted out of this loop, onto the stack */
             ridge_stream_prefetch(slice, shape.slice_bytes);
             if (whole)
-                add(acc[panel], x, tile.x_stride, slice, TILE_ROWS);
-            add(acc[panel] + first, x + first * tile.x_stride, tile.x_stride, slice, rows);
+                add_rows(add, acc[panel], x, tile.x_stride, slice, TILE_ROWS);
+            add_rows(add, acc[panel] + first, x + first * tile.x_stride, tile.x_stride, slice, rows);
         }
     }
     for (size_t panel = 0; panel < tile.panels; panel++)
@@ -122,7 +138,7 @@ RIDGE_INLINE void many_rows(ridge_gemm_tile tile, panel_shape shape, add_block *
         const char *slice = tile.w + panel * tile.w_stride + shape.header_bytes;
         for (size_t b = 0; b < blocks; b++, slice += shape.slice_bytes) {
             ridge_ahead_step(&ahead);
-            add(acc, tile.x + b * sizeof(ridge_a8_block), tile.x_stride, slice, rows);
+            add_rows(add, acc, tile.x + b * sizeof(ridge_a8_block), tile.x_stride, slice, rows);
         }
         RIDGE_EACH (row, rows)
             store_sums(&tile, panel, acc, scale, row);

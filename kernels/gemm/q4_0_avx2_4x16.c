@@ -14,34 +14,33 @@ RIDGE_INLINE __m256i nibbles(const void *at, bool high)
     return _mm256_and_si256(high ? _mm256_srli_epi16(bytes, 4) : bytes, _mm256_set1_epi8(15));
 }
 
-RIDGE_INLINE void rescale(__m256 acc[][2], __m256i sums[][2], const char *x, size_t x_stride, __m256 low,
-                          __m256 high, size_t rows)
+RIDGE_INLINE void rescale(__m256 acc[][2], __m256i sums[][2], const char *const x[], __m256 low, __m256 high,
+                          size_t rows)
 {
     RIDGE_EACH (row, rows)
         RIDGE_EACH (v, 2)
-            acc[row][v] = _mm256_fmadd_ps(_mm256_cvtepi32_ps(widen(sums[row][v], x + row * x_stride)),
-                                          v ? high : low, acc[row][v]);
+            acc[row][v] =
+                _mm256_fmadd_ps(_mm256_cvtepi32_ps(widen(sums[row][v], x[row])), v ? high : low, acc[row][v]);
 }
 
-RIDGE_INLINE void add_packed(__m256 acc[][2], const char *x, size_t x_stride, const char *slice, size_t rows)
+RIDGE_INLINE void add_packed(__m256 acc[][2], const char *const x[], const char *slice, size_t rows)
 {
     const ridge_q4_0_slice *w = (const ridge_q4_0_slice *)slice;
     __m256i sums[TILE_ROWS][2];
-    start_sums(sums, x, x_stride, rows);
+    start_sums(sums, x, rows);
     RIDGE_EACH (j, 4)
         RIDGE_EACH (high, 2)
-            add_quad(sums, x, x_stride, j + 4 * high, nibbles(w->quads[j][0], high),
-                     nibbles(w->quads[j][8], high), rows);
-    rescale(acc, sums, x, x_stride, load_f16(w->d), load_f16(w->d + 8), rows);
+            add_quad(sums, x, j + 4 * high, nibbles(w->quads[j][0], high), nibbles(w->quads[j][8], high),
+                     rows);
+    rescale(acc, sums, x, load_f16(w->d), load_f16(w->d + 8), rows);
 }
 
-RIDGE_INLINE void add_expanded(__m256 acc[][2], const char *x, size_t x_stride, const char *slice,
-                               size_t rows)
+RIDGE_INLINE void add_expanded(__m256 acc[][2], const char *const x[], const char *slice, size_t rows)
 {
     const expanded_slice *w = (const expanded_slice *)slice;
     __m256i sums[TILE_ROWS][2];
-    sum_quads(sums, x, x_stride, (const char *)w->quads, rows);
-    rescale(acc, sums, x, x_stride, _mm256_load_ps(w->d), _mm256_load_ps(w->d + 8), rows);
+    sum_quads(sums, x, (const char *)w->quads, rows);
+    rescale(acc, sums, x, _mm256_load_ps(w->d), _mm256_load_ps(w->d + 8), rows);
 }
 
 RIDGE_INLINE __m256 scale(__m256 acc, const char *x, size_t k, const char *panel, size_t v)

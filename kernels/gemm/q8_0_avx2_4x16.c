@@ -14,23 +14,23 @@ RIDGE_INLINE __m256i add_fours(__m256i sum, __m256i weights, __m256i values)
     return sum;
 }
 
-RIDGE_INLINE void add(__m256 acc[][2], const char *x, size_t x_stride, const char *slice, size_t rows)
+RIDGE_INLINE void add(__m256 acc[][2], const char *const x[], const char *slice, size_t rows)
 {
     const ridge_q8_0_slice *w = (const ridge_q8_0_slice *)slice;
     __m256i sums[TILE_ROWS][2];
     _Static_assert(offsetof(ridge_a8_pairs_block, start) == offsetof(ridge_a8_block, start),
                    "for start_sums");
-    start_sums(sums, x, x_stride, rows);
+    start_sums(sums, x, rows);
     RIDGE_EACH (j, 8) {
         __m256i low = load_256(w->quads[j][0]), high = load_256(w->quads[j][8]);
         RIDGE_EACH (row, rows) {
-            __m256i values = broadcast_32(x + row * x_stride + 4 * j);
+            __m256i values = broadcast_32(x[row] + 4 * j);
             sums[row][0] = add_fours(sums[row][0], low, values);
             sums[row][1] = add_fours(sums[row][1], high, values);
         }
     }
     RIDGE_EACH (row, rows) {
-        __m256 step = _mm256_set1_ps(((const ridge_a8_pairs_block *)(x + row * x_stride))->scale);
+        __m256 step = _mm256_set1_ps(((const ridge_a8_pairs_block *)x[row])->scale);
         RIDGE_EACH (v, 2)
             acc[row][v] = _mm256_fmadd_ps(_mm256_cvtepi32_ps(sums[row][v]),
                                           _mm256_mul_ps(load_f16(w->d + 8 * v), step), acc[row][v]);
