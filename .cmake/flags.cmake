@@ -25,5 +25,6 @@ endif()
 
 if(RIDGE_SANITIZE)
     add_compile_options(-fsanitize=${RIDGE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+    add_compile_definitions(RIDGE_SANITIZED)
     add_link_options(-fsanitize=${RIDGE_SANITIZE})
 endif()

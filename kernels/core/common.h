@@ -12,8 +12,11 @@
 /* For bodies that are specialized by constant arguments. */
 #define RIDGE_INLINE static inline __attribute__((always_inline))
 
-/* Unrolls the next loop whole, so that arrays of accumulators live in registers. */
-#ifdef __clang__
+/* Unrolls the next loop whole, so that arrays of accumulators live in registers. Not under sanitizers,
+ * where that takes minutes to compile. */
+#if defined(RIDGE_SANITIZED)
+#define RIDGE_UNROLL _Pragma("GCC unroll 1")
+#elif defined(__clang__)
 #define RIDGE_UNROLL _Pragma("clang loop unroll(full)")
 #else
 #define RIDGE_UNROLL _Pragma("GCC unroll 32")

@@ -27,6 +27,13 @@ RIDGE_INLINE __m128i store_codes(int8_t dst[RIDGE_BLOCK], const __m256 x[4], flo
     return _mm_add_epi32(sums, _mm_srli_epi64(sums, 32));
 }
 
+/* Stores two int16 that cancel the weights' offset, given the sums from store_codes(). */
+RIDGE_INLINE void store_starts(void *dst, __m128i sums, short offset)
+{
+    __m128i both = _mm_shuffle_epi8(sums, _mm_cvtsi32_si128(0x09080100));
+    _mm_storeu_si32(dst, _mm_mullo_epi16(both, _mm_set1_epi16((short)-offset)));
+}
+
 /* The twin of ridge_a8_finish(). */
 RIDGE_INLINE void finish_a8(void *dst, const float *src, size_t width, float scale, short offset)
 {
@@ -44,9 +51,7 @@ RIDGE_INLINE void finish_a8(void *dst, const float *src, size_t width, float sca
     for (size_t b = 0; b < width / RIDGE_BLOCK; b++) {
         __m256 x[4];
         load_block(x, src + b * RIDGE_BLOCK);
-        __m128i sums = store_codes(blocks[b].q, x, ridge_load_float(blocks[b].start));
-        sums = _mm_shuffle_epi8(sums, _mm_cvtsi32_si128(0x09080100));
-        _mm_storeu_si32(blocks[b].start, _mm_mullo_epi16(sums, _mm_set1_epi16((short)-offset)));
+        store_starts(blocks[b].start, store_codes(blocks[b].q, x, ridge_load_float(blocks[b].start)), offset);
     }
 }
 

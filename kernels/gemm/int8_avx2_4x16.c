@@ -8,7 +8,8 @@
 RIDGE_INLINE void add(__m256 acc[][2], const char *const x[], const char *slice, size_t rows)
 {
     __m256i sums[TILE_ROWS][2];
-    sum_quads(sums, x, slice, rows);
+    start_sums(sums, x, rows);
+    add_bytes(sums, x, slice, rows);
     RIDGE_EACH (row, rows)
         RIDGE_EACH (v, 2)
             acc[row][v] = _mm256_castsi256_ps(

@@ -51,13 +51,34 @@ RIDGE_INLINE void start_sums(__m256i sums[][2], const char *const x[], size_t ro
         sums[row][0] = sums[row][1] = broadcast_32(x[row] + offsetof(ridge_a8_block, start));
 }
 
-/* A block's 16-bit sums over eight quads of whole bytes. They may wrap on the way, so long as they end in
+/* Adds a block's eight quads of whole bytes. The 16-bit sums may wrap on the way, so long as they end in
  * range. */
-RIDGE_INLINE void sum_quads(__m256i sums[][2], const char *const x[], const char *quads, size_t rows)
+RIDGE_INLINE void add_bytes(__m256i sums[][2], const char *const x[], const char *quads, size_t rows)
 {
-    start_sums(sums, x, rows);
     RIDGE_EACH (j, 8)
         add_quad(sums, x, j, load_256(quads + 64 * j), load_256(quads + 64 * j + 32), rows);
+}
+
+RIDGE_INLINE __m256i nibbles(const void *at, bool high)
+{
+    __m256i bytes = load_256(at);
+    return _mm256_and_si256(high ? _mm256_srli_epi16(bytes, 4) : bytes, _mm256_set1_epi8(15));
+}
+
+/* The same, from four quads of nibbles. */
+RIDGE_INLINE void add_nibbles(__m256i sums[][2], const char *const x[], const char *quads, size_t rows)
+{
+    RIDGE_EACH (j, 4)
+        RIDGE_EACH (high, 2)
+            add_quad(sums, x, j + 4 * high, nibbles(quads + 64 * j, high), nibbles(quads + 64 * j + 32, high),
+                     rows);
+}
+
+RIDGE_INLINE void spread_nibbles(ridge_quad to[8], const ridge_quad from[4])
+{
+    RIDGE_EACH (j, 8)
+        RIDGE_EACH (v, 2)
+            store_256(to[j][8 * v], nibbles(from[j % 4][8 * v], j >= 4));
 }
 
 /* Joins the two halves of a block in 32 bits, and applies the activations' sub-scale on the way. */
@@ -74,12 +95,17 @@ RIDGE_INLINE const char *opaque(const char *pointer)
     return pointer;
 }
 
+RIDGE_INLINE void point_at_rows(const char *blocks[], const char *x, size_t x_stride, size_t rows)
+{
+    RIDGE_EACH (row, rows)
+        blocks[row] = opaque(row ? blocks[row - 1] + x_stride : x);
+}
+
 RIDGE_INLINE void add_rows(add_block *add, __m256 acc[][2], const char *x, size_t x_stride, const char *slice,
                            size_t rows)
 {
     const char *blocks[TILE_ROWS];
-    RIDGE_EACH (row, rows)
-        blocks[row] = opaque(row ? blocks[row - 1] + x_stride : x);
+    point_at_rows(blocks, x, x_stride, rows);
     add(acc, blocks, opaque(slice), rows);
 }
 

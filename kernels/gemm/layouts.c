@@ -2,7 +2,6 @@
 
 #include "kernels/core/common.h"
 
-/* No layout here adds a byte. */
 static size_t panel_bytes(const ridge_format *format, size_t k)
 {
     return RIDGE_PANEL * format->row_bytes(k);
@@ -103,3 +102,42 @@ static void unpack_int8(void *row, const void *panel, size_t lane, const ridge_f
 }
 
 const ridge_layout ridge_layout_int8 = {"int8_r16", 1, panel_bytes, pack_int8, unpack_int8};
+
+static size_t int4_panel_bytes(const ridge_format *format, size_t k)
+{
+    return ridge_round_up(panel_bytes(format, k), 32);
+}
+
+RIDGE_INLINE char *exchange(char *row, const void *packed, size_t bytes, bool packing)
+{
+    memcpy(packing ? (void *)packed : row, packing ? row : packed, bytes);
+    return row + bytes;
+}
+
+/* Copies between a stored row and a lane, whichever way `packing` says. */
+static void move_int4(char *row, const void *panel, size_t lane, size_t k, bool packing)
+{
+    for (size_t s = 0; s * RIDGE_INT4_SPAN < k; s++) {
+        ridge_int4_span span = ridge_int4_span_of(panel, k, s);
+        row = exchange(row, &span.d[lane], 2, packing);
+        for (size_t b = 0; b < span.blocks; b++) {
+            row = exchange(row, &span.subs[b][lane], 1, packing);
+            for (size_t j = 0; j < 4; j++)
+                row = exchange(row, span.quads[4 * b + j][lane], 4, packing);
+        }
+    }
+}
+
+static void pack_int4(void *panel, size_t lane, const void *row, const ridge_format *format, size_t k)
+{
+    (void)format;
+    move_int4((char *)row, panel, lane, k, true);
+}
+
+static void unpack_int4(void *row, const void *panel, size_t lane, const ridge_format *format, size_t k)
+{
+    (void)format;
+    move_int4(row, panel, lane, k, false);
+}
+
+const ridge_layout ridge_layout_int4 = {"int4_r16", 1, int4_panel_bytes, pack_int4, unpack_int4};

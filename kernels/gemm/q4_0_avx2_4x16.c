@@ -8,12 +8,6 @@ typedef struct {
     ridge_quad quads[8];
 } expanded_slice;
 
-RIDGE_INLINE __m256i nibbles(const void *at, bool high)
-{
-    __m256i bytes = load_256(at);
-    return _mm256_and_si256(high ? _mm256_srli_epi16(bytes, 4) : bytes, _mm256_set1_epi8(15));
-}
-
 RIDGE_INLINE void rescale(__m256 acc[][2], __m256i sums[][2], const char *const x[], __m256 low, __m256 high,
                           size_t rows)
 {
@@ -28,10 +22,7 @@ RIDGE_INLINE void add_packed(__m256 acc[][2], const char *const x[], const char 
     const ridge_q4_0_slice *w = (const ridge_q4_0_slice *)slice;
     __m256i sums[TILE_ROWS][2];
     start_sums(sums, x, rows);
-    RIDGE_EACH (j, 4)
-        RIDGE_EACH (high, 2)
-            add_quad(sums, x, j + 4 * high, nibbles(w->quads[j][0], high), nibbles(w->quads[j][8], high),
-                     rows);
+    add_nibbles(sums, x, (const char *)w->quads, rows);
     rescale(acc, sums, x, load_f16(w->d), load_f16(w->d + 8), rows);
 }
 
@@ -39,7 +30,8 @@ RIDGE_INLINE void add_expanded(__m256 acc[][2], const char *const x[], const cha
 {
     const expanded_slice *w = (const expanded_slice *)slice;
     __m256i sums[TILE_ROWS][2];
-    sum_quads(sums, x, (const char *)w->quads, rows);
+    start_sums(sums, x, rows);
+    add_bytes(sums, x, (const char *)w->quads, rows);
     rescale(acc, sums, x, _mm256_load_ps(w->d), _mm256_load_ps(w->d + 8), rows);
 }
 
@@ -64,11 +56,9 @@ static void expand(void *dst, const void *panel, const ridge_matrix *w)
     const ridge_q4_0_slice *from = panel;
     expanded_slice *to = dst;
     for (size_t blocks = w->cols / RIDGE_BLOCK; blocks; blocks--, from++, to++) {
-        RIDGE_EACH (v, 2) {
+        RIDGE_EACH (v, 2)
             _mm256_store_ps(to->d + 8 * v, load_f16(from->d + 8 * v));
-            RIDGE_EACH (j, 8)
-                store_256(to->quads[j][8 * v], nibbles(from->quads[j % 4][8 * v], j >= 4));
-        }
+        spread_nibbles(to->quads, from->quads);
     }
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     const ridge_format *format; /* of the weights, or of the KV cache; NULL takes any */
     ridge_cpu needs;
     int priority; /* the highest that fits is chosen */
+    bool untimed; /* checked in emulation alone: its authors have not timed it on real hardware */
 } ridge_variant;
 
 /* "gemm", "attention", "dequant" or "rowwise". */

@@ -18,7 +18,8 @@ typedef struct {
     size_t pass_tokens;
 } ridge_session_options;
 
-/* Allocates all memory, the KV cache included. The context and the model must outlive the session. */
+/* Allocates the activations and the KV cache. The context's scratch memory grows to fit the largest pass so
+ * far, so decoding allocates nothing. The context and the model must outlive the session. */
 ridge_status ridge_session_create(ridge_session **out, ridge_ctx *ctx, const ridge_model *model,
                                   const ridge_session_options *options, ridge_error *err);
 void ridge_session_free(ridge_session *session);
