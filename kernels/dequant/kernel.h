@@ -1,16 +1,9 @@
-/* The contract of a dequant variant: the same bits as its format's own functions, faster. */
+/* What dequant variants include. Their contract is public. */
 #ifndef RIDGE_DEQUANT_KERNEL_H
 #define RIDGE_DEQUANT_KERNEL_H
 
 #include <ridge/ctx.h>
-
-/* A function left NULL is the format's own. Stored weights have no alignment; activations are aligned to 4.
- */
-typedef struct {
-    ridge_variant variant;
-    void (*quantize)(void *dst, const float *src, size_t width);
-    void (*dequantize)(float *dst, const void *src, size_t width);
-} ridge_dequant_kernel;
+#include <ridge/kernel/dequant.h>
 
 /* A variant with both functions filled in for a format. */
 ridge_dequant_kernel ridge_dequant_complete(const ridge_variant *variant, const ridge_format *format);

@@ -1,29 +1,4 @@
-/* 8-bit activations, as integer GEMM reads them. They live in scratch memory and are never stored.
- *
- * Packed weights are unsigned: code + 8 at 4 bits, code + 128 at 8. Each block carries the value that
- * cancels this offset, and a kernel's sums start from it. All three formats have a scale for every 32 values.
- *
- * a8 and a8_norm
- *
- *   row    | blocks | scale: f32 |
- *   block  | q: 32 x int8 | start: 2 x int16, one for each half | sub: int16, twice |
- *
- *   value[i] = scale * sub * q[i]
- *
- *   The integer sub rides on the multiplication that widens 16-bit sums, and so costs nothing.
- *   a8       For 4-bit weights. q is within +-127, and sub at most 32,767.
- *   a8_norm  For int8 weights. q keeps the bound of a8_pairs, and each half has a norm of at most 163 (see
- *            int8.h). A row's subs add up to at most 32,800, so that its whole dot product fits 32 bits.
- *
- * a8_pairs
- *
- *   block  | q: 32 x int8 | start: int32 | scale: f32 |        value[i] = scale * q[i]
- *
- *   For any 8-bit weights. q is within +-127, and q[2i] + q[2i + 1] within +-128. So a pair of products with
- *   unsigned bytes is within +-32,640, and vpmaddubsw cannot saturate. On bell-shaped values this costs a
- * third of a bit, where 7-bit activations would cost a whole one; beside an outlier it costs nothing.
- *
- * An infinity or a NaN gives a scale of NaN, so that it reaches the output. */
+/* What the quantizers of 8-bit activations share. <ridge/kernel/formats.h> draws the formats. */
 #ifndef RIDGE_FORMATS_A8_H
 #define RIDGE_FORMATS_A8_H
 
@@ -33,28 +8,9 @@
 #define RIDGE_A8_MAX_SUB 32767
 _Static_assert(RIDGE_INT8_NORM *RIDGE_A8_NORM <= INT16_MAX, "a half block's dot product fits 16 bits");
 
-typedef struct {
-    int8_t q[RIDGE_BLOCK];
-    int16_t start[2];
-    int16_t sub[2];
-} ridge_a8_block;
-
-typedef struct {
-    int8_t q[RIDGE_BLOCK];
-    int32_t start;
-    float scale;
-} ridge_a8_pairs_block;
-
-_Static_assert(sizeof(ridge_a8_block) == 40 && sizeof(ridge_a8_pairs_block) == 40, "as drawn");
-
 static inline size_t ridge_a8_row_bytes(size_t width)
 {
     return width / RIDGE_BLOCK * sizeof(ridge_a8_block) + sizeof(float);
-}
-
-static inline float ridge_a8_scale(const void *row, size_t width)
-{
-    return ridge_load_float((const ridge_a8_block *)row + width / RIDGE_BLOCK);
 }
 
 /* The largest magnitude among a block's values and the sums of its pairs. */

@@ -15,8 +15,6 @@
 
 #include <float.h>
 
-#define RIDGE_BLOCK 32
-
 static inline size_t ridge_half_of(size_t index)
 {
     return (index >> 1) & 1;

@@ -2,9 +2,9 @@
 #ifndef RIDGE_FORMATS_FORMATS_H
 #define RIDGE_FORMATS_FORMATS_H
 
-#include <ridge/format.h>
+#include <ridge/kernel/formats.h>
 
-/* NOLINTBEGIN(readability-redundant-declaration): the float formats are also public. */
+/* NOLINTBEGIN(readability-redundant-declaration): most are also public. */
 #define RIDGE_FORMAT(name, isa) extern const ridge_format ridge_format_##name;
 #include "kernels/formats/formats.def"
 #undef RIDGE_FORMAT

@@ -1,51 +1,11 @@
-/* How weights are packed. A matrix is a run of panels of 16 rows, with no pointers in it. Within a panel,
- * rows are interleaved so that each 32-bit SIMD lane belongs to one output, and no sum is ever horizontal. */
+/* The public layouts, and those that may still change. */
 #ifndef RIDGE_GEMM_LAYOUTS_H
 #define RIDGE_GEMM_LAYOUTS_H
 
-#include <ridge/gemm.h>
+#include <ridge/kernel/layouts.h>
 
 #include "kernels/core/common.h"
 #include "kernels/formats/int4.h"
-
-typedef struct ridge_layout {
-    const char *name;
-    unsigned version;
-    size_t (*panel_bytes)(const ridge_format *format, size_t k);
-    /* Each is the other's inverse, between a stored row and one lane of a panel. */
-    void (*pack)(void *panel, size_t lane, const void *row, const ridge_format *format, size_t k);
-    void (*unpack)(void *row, const void *panel, size_t lane, const ridge_format *format, size_t k);
-} ridge_layout;
-
-/* Stored rows, one after another. It takes any format. */
-extern const ridge_layout ridge_layout_rows;
-
-/* f32, f16 or bf16 elements, as [k][lane]. */
-extern const ridge_layout ridge_layout_floats;
-
-/* Four unsigned codes of each lane: the operand of one multiply instruction. */
-typedef uint8_t ridge_quad[RIDGE_PANEL][4];
-
-/* A run of these. Quad j has codes 4j to 4j + 3 in its low nibbles, and those 16 later in its high ones. */
-typedef struct {
-    uint16_t d[RIDGE_PANEL];
-    ridge_quad quads[4];
-} ridge_q4_0_slice;
-extern const ridge_layout ridge_layout_q4_0;
-
-/* A run of these, holding q + 128. */
-typedef struct {
-    uint16_t d[RIDGE_PANEL];
-    ridge_quad quads[8];
-} ridge_q8_0_slice;
-extern const ridge_layout ridge_layout_q8_0;
-
-/* One of these, holding q + 128. */
-typedef struct {
-    float scale[RIDGE_PANEL];
-    ridge_quad quads[];
-} ridge_int8_panel;
-extern const ridge_layout ridge_layout_int8;
 
 /* A run of spans: | d of each lane | subs of each block and lane, padded to 32 bytes | 4 quads a block, as
  * q4_0's | */
@@ -66,7 +26,5 @@ static inline ridge_int4_span ridge_int4_span_of(const void *panel, size_t k, si
     return (ridge_int4_span){(const uint16_t *)d, (const uint8_t(*)[RIDGE_PANEL])subs,
                              (const ridge_quad *)(subs + ridge_round_up(blocks, 2) * RIDGE_PANEL), blocks};
 }
-
-_Static_assert(sizeof(ridge_q4_0_slice) == 288 && sizeof(ridge_q8_0_slice) == 544, "packing adds no bytes");
 
 #endif

@@ -1,0 +1,53 @@
+/* The contract of an attention variant.
+ *
+ * Keys are taken in tiles of 256 that start at multiples of 256. A variant attends a few query rows to one
+ * tile, alone; the driver merges tiles in order, as an online softmax does. So tiles can run on different
+ * threads and still give the same bits. A row's result may not depend on the other rows of the call. */
+#ifndef RIDGE_KERNEL_ATTENTION_H
+#define RIDGE_KERNEL_ATTENTION_H
+
+#include <ridge/attention.h>
+
+#define RIDGE_KEY_TILE 256
+#define RIDGE_TILE_PAGES (RIDGE_KEY_TILE / RIDGE_PAGE)
+
+/* Rows of queries and outputs are this far apart. A query's padding is undefined. */
+static inline size_t ridge_padded_dim(size_t head_dim)
+{
+    return (head_dim + 15) / 16 * 16;
+}
+
+/* Keys [begin, end). */
+typedef struct {
+    size_t begin, end;
+} ridge_key_range;
+
+/* The softmax of one row over some keys, not yet divided: with weight = exp(scale * (score - max)), sum is
+ * the total weight. A row that sees no key has a sum of 0. */
+typedef struct {
+    float max, sum;
+} ridge_softmax;
+
+typedef struct {
+    size_t rows, head_dim;
+    float scale;
+    const float *q; /* [rows, padded] */
+    const ridge_key_range
+        *visible; /* for each row, from the tile's start: never empty, and never moving back */
+    /* One head's part of each page; only pages that some row sees. Slots that no row sees hold stale values.
+     */
+    const char *pages[RIDGE_TILE_PAGES];
+    float *out;             /* [rows, padded], aligned to 64: the sum of weight * value */
+    ridge_softmax *softmax; /* for each row */
+} ridge_attention_tile;
+
+typedef struct ridge_attention_kernel {
+    ridge_variant variant;
+    ridge_arith arith;
+    size_t (*head_bytes)(size_t head_dim); /* of one head in one page; a multiple of 64 */
+    void (*append)(void *head, size_t slot, const float *k, const float *v, size_t head_dim);
+    void (*attend)(const ridge_attention_tile *tile);
+    size_t rows; /* the most in a tile */
+} ridge_attention_kernel;
+
+#endif

@@ -1,0 +1,40 @@
+/* How weights are packed. A matrix is a run of panels of 16 rows, with no pointers in it. Within a panel,
+ * rows are interleaved so that each 32-bit SIMD lane belongs to one output, and no sum is ever horizontal. */
+#ifndef RIDGE_KERNEL_LAYOUTS_H
+#define RIDGE_KERNEL_LAYOUTS_H
+
+#include <ridge/kernel/gemm.h>
+
+/* Stored rows, one after another. It takes any format. */
+extern const ridge_layout ridge_layout_rows;
+
+/* f32, f16 or bf16 elements, as [k][lane]. */
+extern const ridge_layout ridge_layout_floats;
+
+/* Four unsigned codes of each lane: the operand of one multiply instruction. */
+typedef uint8_t ridge_quad[RIDGE_PANEL][4];
+
+/* A run of these. Quad j has codes 4j to 4j + 3 in its low nibbles, and those 16 later in its high ones. */
+typedef struct {
+    uint16_t d[RIDGE_PANEL];
+    ridge_quad quads[4];
+} ridge_q4_0_slice;
+extern const ridge_layout ridge_layout_q4_0;
+
+/* A run of these, holding q + 128. */
+typedef struct {
+    uint16_t d[RIDGE_PANEL];
+    ridge_quad quads[8];
+} ridge_q8_0_slice;
+extern const ridge_layout ridge_layout_q8_0;
+
+/* One of these, holding q + 128. */
+typedef struct {
+    float scale[RIDGE_PANEL];
+    ridge_quad quads[];
+} ridge_int8_panel;
+extern const ridge_layout ridge_layout_int8;
+
+_Static_assert(sizeof(ridge_q4_0_slice) == 288 && sizeof(ridge_q8_0_slice) == 544, "packing adds no bytes");
+
+#endif
