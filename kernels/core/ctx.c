@@ -28,6 +28,9 @@ static long preference(const ridge_variant *variant, const ridge_ctx_options *op
     for (size_t i = 0; i < options->n_kernels; i++)
         if (strcmp(options->kernels[i], variant->name) == 0)
             return named - (long)i;
+    for (size_t i = 0; i < options->n_tunings; i++)
+        if (options->tunings[i].variant == variant && options->tunings[i].preferred)
+            return named / 2;
     return variant->priority;
 }
 
@@ -67,6 +70,8 @@ ridge_status ridge_ctx_create(ridge_ctx **out, const ridge_ctx_options *options,
     ctx->threads = ridge_max(options->threads, 1);
     ctx->cpu = cpu;
     ctx->dry_run = options->dry_run;
+    ctx->tunings = options->tunings;
+    ctx->n_tunings = options->n_tunings;
     ctx->allocator = options->allocator.alloc ? options->allocator : ridge_default_allocator;
 
     ridge_status status = rank_variants(ctx, options, err);

@@ -19,12 +19,17 @@ struct ridge_ctx {
         const ridge_variant **items;
         size_t count;
     } usable[RIDGE_KERNEL_END];
+    const ridge_tuning *tunings;
+    size_t n_tunings;
     ridge_arena scratch;
     ridge_error failure;
 };
 
 /* Puts a variant, which need not be in the registry, before all others of its kind. Once for each context. */
 void ridge_ctx_prefer(ridge_ctx *ctx, const ridge_variant *variant);
+
+/* How the GEMM driver runs a variant: the context's tuning for it, with every size filled in. */
+ridge_tuning ridge_gemm_tuning(const ridge_ctx *ctx, const ridge_variant *variant);
 
 /* Working memory for one operation: a shared part, and a part for each thread. Contents are undefined. */
 typedef struct {

@@ -26,6 +26,7 @@ typedef struct {
     ridge_mat y, x;
     ridge_matrix w;
     ridge_epilogue epilogue;
+    ridge_tuning tuning;
     const ridge_rowwise_kernel *rowwise;
     void (*quantize)(void *dst, const float *src, size_t width);
     ridge_scratch scratch; /* shared: prepared activations; a thread's: expanded panels */
@@ -43,6 +44,20 @@ typedef struct {
 } gemm_job;
 
 typedef float tile_sums[RIDGE_GEMM_MAX_ROWS * RIDGE_GEMM_SUMS_STRIDE];
+
+ridge_tuning ridge_gemm_tuning(const ridge_ctx *ctx, const ridge_variant *variant)
+{
+    const ridge_gemm_kernel *kernel = (const ridge_gemm_kernel *)variant;
+    ridge_tuning t = {.variant = variant};
+    for (size_t i = 0; i < ctx->n_tunings; i++)
+        if (ctx->tunings[i].variant == variant)
+            t = ctx->tunings[i];
+    t.block_bytes = t.block_bytes ? t.block_bytes : BLOCK_BYTES;
+    t.tasks_a_thread = t.tasks_a_thread ? t.tasks_a_thread : TASKS_A_THREAD;
+    t.many_from = ridge_min(t.many_from ? t.many_from : SIZE_MAX, kernel->few_rows + 1);
+    t.streams = ridge_min(t.streams ? t.streams : SIZE_MAX, kernel->streams);
+    return t;
+}
 
 static void prepare_rows(void *arg, size_t begin, size_t end, size_t thread)
 {
@@ -81,7 +96,7 @@ static void few_task(void *arg, size_t index, size_t thread)
     size_t share = index / job->few.tasks_a_share,
            step = index % job->few.tasks_a_share * job->few.steps_a_task;
     size_t begin = job->panels * share / job->few.shares, end = job->panels * (share + 1) / job->few.shares;
-    size_t length = ridge_div_up(end - begin, kernel->streams);
+    size_t length = ridge_div_up(end - begin, job->tuning.streams);
 
     _Alignas(64) tile_sums sums;
     ridge_gemm_tile tile = {.sums = sums,
@@ -103,7 +118,7 @@ static void few_task(void *arg, size_t index, size_t thread)
 
 static size_t plan_few(gemm_job *job, size_t threads)
 {
-    size_t streams = job->w.kernel->streams;
+    size_t streams = job->tuning.streams;
     job->few.shares = ridge_min(threads, job->panels);
     job->few.steps_a_task = ridge_div_up(FEW_TASK_BYTES, streams * job->w.panel_bytes);
     size_t steps = ridge_div_up(ridge_div_up(job->panels, job->few.shares), streams);
@@ -156,10 +171,10 @@ static void many_task(void *arg, size_t index, size_t thread)
 static size_t plan_many(gemm_job *job, size_t threads)
 {
     const ridge_gemm_kernel *kernel = job->w.kernel;
-    size_t wanted = threads == 1 ? 1 : threads * TASKS_A_THREAD;
+    size_t wanted = threads == 1 ? 1 : threads * job->tuning.tasks_a_thread;
     job->many.panel_bytes =
         kernel->expand ? ridge_round_up(kernel->expanded_bytes(job->w.cols), 64) : job->w.panel_bytes;
-    size_t fitting = ridge_min(BLOCK_BYTES / job->many.panel_bytes, RIDGE_GEMM_MAX_PANELS);
+    size_t fitting = ridge_min(job->tuning.block_bytes / job->many.panel_bytes, RIDGE_GEMM_MAX_PANELS);
     job->many.block_panels = ridge_max(1, ridge_min(fitting, ridge_max(2, job->panels / wanted)));
     job->many.blocks = ridge_div_up(job->panels, job->many.block_panels);
 
@@ -171,7 +186,7 @@ static size_t plan_many(gemm_job *job, size_t threads)
 static void multiply(ridge_ctx *ctx, gemm_job *job)
 {
     const ridge_gemm_kernel *kernel = job->w.kernel;
-    bool few = job->y.rows <= kernel->few_rows, rounded = kernel->activations != &ridge_format_f32;
+    bool few = job->y.rows < job->tuning.many_from, rounded = kernel->activations != &ridge_format_f32;
     size_t tasks = few ? plan_few(job, ctx->threads) : plan_many(job, ctx->threads);
     size_t row_bytes = rounded ? ridge_round_up(kernel->activations->row_bytes(job->x.cols), 64) : 0;
     size_t thread_bytes = !few && kernel->expand ? job->many.block_panels * job->many.panel_bytes : 0;
@@ -207,6 +222,7 @@ void ridge_gemm(ridge_ctx *ctx, ridge_mat y, ridge_mat x, const ridge_matrix *w,
                     .x = x,
                     .w = *w,
                     .epilogue = epilogue,
+                    .tuning = ridge_gemm_tuning(ctx, &w->kernel->variant),
                     .rowwise = ridge_rowwise_select(ctx),
                     .panels = ridge_div_up(w->rows, RIDGE_PANEL)};
     if (ridge_op_begin(ctx, &op))

@@ -16,6 +16,17 @@ typedef struct {
     void *user;
 } ridge_allocator;
 
+/* What suits one variant on one machine, as `ridge kernels tune` finds it. A size of 0 is the default, and no
+ * size changes a result's bits. The sizes are for GEMM. */
+typedef struct {
+    const ridge_variant *variant;
+    bool preferred;        /* it comes before variants of higher priority, though after those named */
+    size_t block_bytes;    /* many tokens: the weights of one task */
+    size_t tasks_a_thread; /* many tokens: how finely the work is cut */
+    size_t many_from;      /* the fewest tokens for the many-token path; can only be lowered */
+    size_t streams;        /* few tokens: places that a thread reads at once; can only be lowered */
+} ridge_tuning;
+
 /* Zero is the default of every field but version. */
 typedef struct {
     unsigned version; /* RIDGE_API_VERSION */
@@ -30,6 +41,9 @@ typedef struct {
     /* Called once on each thread before ridge_ctx_create() returns, to pin it. Thread 0 is the caller. */
     void (*thread_start)(void *user, size_t thread);
     void *thread_user;
+    /* Borrowed for the context's life. Entries for variants that it cannot run have no effect. */
+    const ridge_tuning *tunings;
+    size_t n_tunings;
 } ridge_ctx_options;
 
 ridge_status ridge_ctx_create(ridge_ctx **out, const ridge_ctx_options *options, ridge_error *err);
