@@ -50,10 +50,12 @@ static double take_turn(void *arg, size_t entrant, double deadline)
     return 2 * (double)atomic_load(&job.multiply_adds);
 }
 
-/* A sequence that is exact for any 8-bit operands is exact for narrow ones too. */
+/* A sequence that is exact for any 8-bit operands is exact for narrow ones too, and one for f32 takes bf16
+ * operands as they are. So every CPU has a peak for every arithmetic. */
 static bool serves(const ridge_peak_loop *loop, ridge_arith arith)
 {
-    return loop->arith == arith || (loop->arith == RIDGE_ARITH_INT8 && arith == RIDGE_ARITH_INT8_NARROW);
+    return loop->arith == arith || (loop->arith == RIDGE_ARITH_INT8 && arith == RIDGE_ARITH_INT8_NARROW) ||
+           (loop->arith == RIDGE_ARITH_F32 && arith == RIDGE_ARITH_BF16);
 }
 
 static void qualify(field *entrants, ridge_ctx *ctx, ridge_arith arith)

@@ -45,7 +45,8 @@ static void prepare_values(kernel_trial *trial, gemm_case *c)
 static void compare_with_float64(kernel_trial *trial, const gemm_case *c, bool one_block)
 {
     size_t k = c->w.cols, terms = one_block ? 32 : k;
-    size_t roundings = c->kernel->arith == RIDGE_ARITH_F32 ? terms + 1 : terms / 32 + 6;
+    bool floats = c->kernel->arith == RIDGE_ARITH_F32 || c->kernel->arith == RIDGE_ARITH_BF16;
+    size_t roundings = floats ? terms + 1 : terms / 32 + 6;
     for (size_t row = 0; row < c->y.rows; row++) {
         for (size_t col = 0; col < c->y.cols; col++) {
             const float *x = ridge_mat_row(c->values, row), *w = ridge_mat_row(c->weights, col);

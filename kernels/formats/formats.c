@@ -32,6 +32,6 @@ const ridge_format *ridge_format_find(const char *name)
 
 const char *ridge_arith_name(ridge_arith arith)
 {
-    static const char *const names[RIDGE_ARITH_END] = {"f32", "int8", "int8_narrow"};
+    static const char *const names[RIDGE_ARITH_END] = {"f32", "int8", "int8_narrow", "bf16"};
     return (unsigned)arith < RIDGE_ARITH_END ? names[arith] : "unknown";
 }

@@ -1,6 +1,7 @@
 #include "kernels/gemm/layouts.h"
 
 #include "kernels/core/common.h"
+#include "kernels/formats/a16.h"
 
 static size_t panel_bytes(const ridge_format *format, size_t k)
 {
@@ -58,6 +59,32 @@ static void unpack_floats(void *row, const void *panel, size_t lane, const ridge
 }
 
 const ridge_layout ridge_layout_floats = {"floats_r16", 1, panel_bytes, pack_floats, unpack_floats};
+
+static size_t pairs_panel_bytes(const ridge_format *format, size_t k)
+{
+    return panel_bytes(format, ridge_a16_padded(k));
+}
+
+static void pack_pairs(void *panel, size_t lane, const void *row, const ridge_format *format, size_t k)
+{
+    (void)format;
+    uint16_t(*pairs)[RIDGE_PANEL][2] = panel;
+    copy_strided(pairs[0][lane], sizeof *pairs, row, 4, k / 2, 4);
+    for (size_t i = k / 2 * 2; i < ridge_a16_padded(k); i++)
+        pairs[i / 2][lane][i % 2] = i < k ? ridge_load_u16((const char *)row + 2 * i) : 0;
+}
+
+static void unpack_pairs(void *row, const void *panel, size_t lane, const ridge_format *format, size_t k)
+{
+    (void)format;
+    const uint16_t(*pairs)[RIDGE_PANEL][2] = (const uint16_t(*)[RIDGE_PANEL][2])panel;
+    copy_strided(row, 4, pairs[0][lane], sizeof *pairs, k / 2, 4);
+    if (k % 2)
+        ridge_store_u16((char *)row + 2 * (k - 1), pairs[k / 2][lane][0]);
+}
+
+const ridge_layout ridge_layout_bf16_pairs = {"bf16_pairs_r16", 1, pairs_panel_bytes, pack_pairs,
+                                              unpack_pairs};
 
 /* Q4_0 and Q8_0 alike: a block is an f16 and some quads' worth of bytes, and a slice is 16 blocks. */
 static void pack_blocks(void *panel, size_t lane, const void *row, const ridge_format *format, size_t k)

@@ -7,6 +7,10 @@
 #include "kernels/core/common.h"
 #include "kernels/formats/int4.h"
 
+/* bf16 elements, as [k / 2][lane][2]: a lane holds the pair that one multiply instruction takes. Zeros pad k
+ * as they do in a16 activations. */
+extern const ridge_layout ridge_layout_bf16_pairs;
+
 /* A run of spans: | d of each lane | subs of each block and lane, padded to 32 bytes | 4 quads a block, as
  * q4_0's | */
 typedef struct {

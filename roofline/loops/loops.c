@@ -24,7 +24,7 @@ double ridge_loops_sum(const void *accumulators, size_t bytes, ridge_arith arith
     double sum = 0;
     for (size_t at = 0; at < bytes; at += sizeof lane) {
         memcpy(&lane, (const char *)accumulators + at, sizeof lane);
-        if (arith == RIDGE_ARITH_F32)
+        if (arith == RIDGE_ARITH_F32 || arith == RIDGE_ARITH_BF16)
             sum += lane.f32;
         else
             sum += arith == RIDGE_ARITH_INT8 ? lane.i32 : lane.i16[0] + lane.i16[1];

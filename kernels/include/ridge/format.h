@@ -12,10 +12,11 @@ typedef enum {
     RIDGE_ARITH_F32,
     RIDGE_ARITH_INT8,        /* any 8-bit operands: products are widened to 32 bits at once */
     RIDGE_ARITH_INT8_NARROW, /* 4-bit or norm-bounded weights: sums can stay in 16 bits */
+    RIDGE_ARITH_BF16,        /* bfloat16 operands, summed in f32 */
     RIDGE_ARITH_END,
 } ridge_arith;
 
-/* "f32", "int8" or "int8_narrow". */
+/* "f32", "int8", "int8_narrow" or "bf16". */
 const char *ridge_arith_name(ridge_arith arith);
 
 typedef struct ridge_format {
