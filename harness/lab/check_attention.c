@@ -61,7 +61,8 @@ static void fill_cache(kernel_trial *trial, attention_case *c)
     round_to_format(trial, c->v, c->kv.format);
 }
 
-/* An error in a score, of up to `slip`, is a relative error in its weight. Then each key adds a rounding. */
+/* An error in a score, of up to `slip`, is a relative error in its weight. Then each key adds a rounding.
+ * A variant that declares it rounds queries and weights is allowed that, once for each. */
 static void compare_head(kernel_trial *trial, const attention_case *c, size_t row, size_t head)
 {
     const attention_shape *s = &c->shape;
@@ -69,7 +70,7 @@ static void compare_head(kernel_trial *trial, const attention_case *c, size_t ro
     const size_t end = ridge_min(s->keys, position + s->mask.after + 1);
     const size_t begin = ridge_min(end, position - ridge_min(position, s->mask.before));
     const float *q = ridge_mat_row(c->q, row) + head * d;
-    double weights[MAX_KEYS], max = -INFINITY, total = 0, slip = 0;
+    double weights[MAX_KEYS], max = -INFINITY, total = 0, slip = 0, query_slip = 0;
     for (size_t key = begin; key < end; key++) {
         double score = 0, size = 0;
         for (size_t i = 0; i < d; i++) {
@@ -80,6 +81,7 @@ static void compare_head(kernel_trial *trial, const attention_case *c, size_t ro
         weights[key] = score;
         max = fmax(max, score);
         slip = fmax(slip, (double)(d + 4) * FLOAT_UNIT * size);
+        query_slip = fmax(query_slip, c->kv.kernel->rounding * size);
     }
     for (size_t key = begin; key < end; key++)
         total += weights[key] = exp(weights[key] - max);
@@ -90,7 +92,8 @@ static void compare_head(kernel_trial *trial, const attention_case *c, size_t ro
             sum += term;
             size += fabs(term);
         }
-        double relative = expm1(4 * slip) + (double)(2 * (end - begin) + 16) * FLOAT_UNIT;
+        double relative = expm1(4 * slip + 2 * query_slip) + c->kv.kernel->rounding +
+                          (double)(2 * (end - begin) + 16) * FLOAT_UNIT;
         trial_expect_near(trial, row, head * d + i, ridge_mat_row(c->y, row)[head * d + i], sum,
                           relative * size + 1e-30);
     }

@@ -87,7 +87,12 @@ static void check_path(kernel_trial *trial, const gemm_case *c, bool few)
         tile.w = expanded;
         tile.w_stride = stride;
     }
+    bool enters = few ? kernel->few_enters : kernel->enter != NULL;
+    if (enters)
+        kernel->enter(tile.rows);
     (few ? kernel->few : kernel->many)(&tile);
+    if (enters)
+        kernel->leave();
 
     trial_expect_gaps(trial, sums);
     size_t first = panel * RIDGE_PANEL, cols = c->y.cols - first;

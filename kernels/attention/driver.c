@@ -179,17 +179,25 @@ static void write_rows(const attention_job *job, const query_block *block, parti
     }
 }
 
+static void call_hook(void (*hook)(void))
+{
+    if (hook)
+        hook();
+}
+
 static void whole_block(void *arg, size_t index, size_t thread)
 {
     const attention_job *job = arg;
     const query_block *block = &job->blocks[index];
     const float *q = gather_queries(job, block, thread);
     partial total = thread_partial(job, thread, TOTAL), latest = thread_partial(job, thread, LATEST);
+    call_hook(job->kv.kernel->enter);
     attend_tile(total, job, block, q, block->first_tile);
     for (size_t tile = 1; tile < block->tiles; tile++) {
         attend_tile(latest, job, block, q, block->first_tile + tile);
         merge(total, latest, job, block->rows);
     }
+    call_hook(job->kv.kernel->leave);
     write_rows(job, block, total);
 }
 
@@ -199,8 +207,10 @@ static void one_tile(void *arg, size_t index, size_t thread)
     const query_block *block = job->blocks;
     while (index >= block->first_part + block->tiles)
         block++;
+    call_hook(job->kv.kernel->enter);
     attend_tile(partial_at(job, job->parts, job->part_rows, index), job, block,
                 gather_queries(job, block, thread), block->first_tile + index - block->first_part);
+    call_hook(job->kv.kernel->leave);
 }
 
 static void merge_tiles(void *arg, size_t index, size_t thread)

@@ -52,6 +52,7 @@ ridge_tuning ridge_gemm_tuning(const ridge_ctx *ctx, const ridge_variant *varian
     for (size_t i = 0; i < ctx->n_tunings; i++)
         if (ctx->tunings[i].variant == variant)
             t = ctx->tunings[i];
+    t.block_bytes = t.block_bytes ? t.block_bytes : kernel->block_bytes;
     t.block_bytes = t.block_bytes ? t.block_bytes : BLOCK_BYTES;
     t.tasks_a_thread = t.tasks_a_thread ? t.tasks_a_thread : TASKS_A_THREAD;
     t.many_from = ridge_min(t.many_from ? t.many_from : SIZE_MAX, kernel->few_rows + 1);
@@ -105,6 +106,8 @@ static void few_task(void *arg, size_t index, size_t thread)
                             .w_stride = length * job->w.panel_bytes,
                             .rows = job->y.rows,
                             .k = job->w.cols};
+    if (kernel->few_enters)
+        kernel->enter(tile.rows);
     for (size_t last = ridge_min(length, step + job->few.steps_a_task); step < last; step++) {
         tile.w = packed_panel(job, begin + step);
         tile.panels = ridge_div_up(end - begin - step, length);
@@ -114,6 +117,8 @@ static void few_task(void *arg, size_t index, size_t thread)
             finish(job, output_of(job, 0, tile.rows, panel, 1), sums + stream * RIDGE_PANEL, panel);
         }
     }
+    if (kernel->few_enters)
+        kernel->leave();
 }
 
 static size_t plan_few(gemm_job *job, size_t threads)
@@ -160,12 +165,17 @@ static void many_task(void *arg, size_t index, size_t thread)
     }
     for (; row < end; row += tile.rows, tile.ahead += tile.ahead_bytes) {
         tile.x = job->prepared + row * job->prepared_stride;
-        tile.rows = ridge_min(kernel->many_rows, end - row);
+        size_t rows = ridge_min(kernel->many_rows, end - row);
+        if (kernel->enter && rows != tile.rows)
+            kernel->enter(rows);
+        tile.rows = rows;
         ridge_mat y = output_of(job, row, tile.rows, panel, tile.panels);
         prefetch_output(y);
         kernel->many(&tile);
         finish(job, y, sums, panel);
     }
+    if (kernel->leave)
+        kernel->leave();
 }
 
 static size_t plan_many(gemm_job *job, size_t threads)
@@ -175,7 +185,9 @@ static size_t plan_many(gemm_job *job, size_t threads)
     job->many.panel_bytes =
         kernel->expand ? ridge_round_up(kernel->expanded_bytes(job->w.cols), 64) : job->w.panel_bytes;
     size_t fitting = ridge_min(job->tuning.block_bytes / job->many.panel_bytes, RIDGE_GEMM_MAX_PANELS);
-    job->many.block_panels = ridge_max(1, ridge_min(fitting, ridge_max(2, job->panels / wanted)));
+    size_t panels = ridge_min(fitting, ridge_max(2, job->panels / wanted)),
+           step = ridge_max(1, kernel->many_panels);
+    job->many.block_panels = ridge_max(step, panels / step * step);
     job->many.blocks = ridge_div_up(job->panels, job->many.block_panels);
 
     size_t runs = ridge_max(1, ridge_min(wanted / job->many.blocks, job->y.rows / LEAST_ROWS));
@@ -188,7 +200,8 @@ static void multiply(ridge_ctx *ctx, gemm_job *job)
     const ridge_gemm_kernel *kernel = job->w.kernel;
     bool few = job->y.rows < job->tuning.many_from, rounded = kernel->activations != &ridge_format_f32;
     size_t tasks = few ? plan_few(job, ctx->threads) : plan_many(job, ctx->threads);
-    size_t row_bytes = rounded ? ridge_round_up(kernel->activations->row_bytes(job->x.cols), 64) : 0;
+    /* An odd number of cache lines, so that a tile's rows fall in different sets. */
+    size_t row_bytes = rounded ? ridge_round_up(kernel->activations->row_bytes(job->x.cols), 64) | 64 : 0;
     size_t thread_bytes = !few && kernel->expand ? job->many.block_panels * job->many.panel_bytes : 0;
     if (!ridge_ctx_scratch(ctx, &job->scratch, job->x.rows * row_bytes, thread_bytes))
         return;

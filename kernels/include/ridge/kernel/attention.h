@@ -48,6 +48,12 @@ typedef struct ridge_attention_kernel {
     void (*append)(void *head, size_t slot, const float *k, const float *v, size_t head_dim);
     void (*attend)(const ridge_attention_tile *tile);
     size_t rows; /* the most in a tile */
+    /* The most by which `attend` rounds a query or a weight before it multiplies, as a share of the value.
+     * 0 if they stay f32. The check derives its tolerance from this. */
+    float rounding;
+    /* Optional, for a matrix unit, whose state belongs to the thread: before and after a run of tiles. */
+    void (*enter)(void);
+    void (*leave)(void);
 } ridge_attention_kernel;
 
 #endif

@@ -8,7 +8,7 @@
 
 #include <ridge/gemm.h>
 
-#define RIDGE_GEMM_MAX_ROWS 16  /* in one tile */
+#define RIDGE_GEMM_MAX_ROWS 32  /* in one tile */
 #define RIDGE_GEMM_MAX_PANELS 8 /* in one tile */
 #define RIDGE_GEMM_SUMS_STRIDE ((size_t)RIDGE_GEMM_MAX_PANELS * RIDGE_PANEL)
 
@@ -56,6 +56,16 @@ typedef struct ridge_gemm_kernel {
      * aligned to 64. */
     void (*expand)(void *dst, const void *panel, const ridge_matrix *w);
     size_t (*expanded_bytes)(size_t k);
+
+    /* Optional: `many` works on this many panels at once, and wants this many bytes of them in cache. */
+    size_t many_panels, block_bytes;
+
+    /* Optional, for a matrix unit, whose state belongs to the thread. On one thread, enter() comes before
+     * every run of `many` tiles that have the same number of rows, and leave() after the last run. With
+     * few_enters, the same holds for `few`. */
+    void (*enter)(size_t rows);
+    void (*leave)(void);
+    bool few_enters;
 } ridge_gemm_kernel;
 
 #endif
