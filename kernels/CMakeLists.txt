@@ -4,8 +4,10 @@ add_library(ridge_kernels STATIC
     core/ctx.c
     core/error.c
     core/memory.c
+    core/plugin.c
     core/pool.c
     core/registry.c
+    core/validate.c
     formats/formats.c
     gemm/driver.c
     gemm/layouts.c

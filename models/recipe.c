@@ -8,21 +8,22 @@
 
 static const char *const part_names[RIDGE_PART_END] = {"emb", "head", "attn", "ffn", "kv"};
 
-static ridge_status parse_format(const ridge_format **out, const char *name, const char *recipe,
-                                 ridge_error *err)
+static ridge_status parse_format(const ridge_format **out, const ridge_registry *registry, const char *name,
+                                 const char *recipe, ridge_error *err)
 {
-    *out = ridge_format_find(name);
+    *out = ridge_registry_format_find(registry, name);
     if (*out)
         return RIDGE_OK;
     char known[256] = "";
-    for (size_t i = 0; i < ridge_format_count(); i++)
-        if (!ridge_format_at(i)->activations)
-            ridge_list_append(known, sizeof known, ridge_format_at(i)->name);
+    for (size_t i = 0; i < ridge_registry_format_count(registry); i++)
+        if (!ridge_registry_format_at(registry, i)->activations)
+            ridge_list_append(known, sizeof known, ridge_registry_format_at(registry, i)->name);
     return ridge_fail(err, RIDGE_INVALID, "unknown recipe '%s': no format is named '%s'; the formats are %s",
                       recipe, name, known);
 }
 
-static ridge_status parse_part(ridge_recipe *out, char *clause, const char *recipe, ridge_error *err)
+static ridge_status parse_part(ridge_recipe *out, const ridge_registry *registry, char *clause,
+                               const char *recipe, ridge_error *err)
 {
     const char *name = strsep(&clause, "=");
     if (!clause)
@@ -35,13 +36,14 @@ static ridge_status parse_part(ridge_recipe *out, char *clause, const char *reci
             continue;
         if (out->parts[part])
             return ridge_fail(err, RIDGE_INVALID, "recipe '%s' names %s twice", recipe, part_names[part]);
-        return parse_format(&out->parts[part], clause, recipe, err);
+        return parse_format(&out->parts[part], registry, clause, recipe, err);
     }
     return ridge_fail(err, RIDGE_INVALID, "unknown recipe '%s': no part is named '%s'; the parts are %s",
                       recipe, name, known);
 }
 
-ridge_status ridge_recipe_parse(ridge_recipe *out, const char *text, ridge_error *err)
+ridge_status ridge_recipe_parse_with(ridge_recipe *out, const ridge_registry *registry, const char *text,
+                                     ridge_error *err)
 {
     ridge_recipe recipe = {0};
     char copy[sizeof recipe.name];
@@ -51,9 +53,9 @@ ridge_status ridge_recipe_parse(ridge_recipe *out, const char *text, ridge_error
     char *rest = copy;
     const char *base = strsep(&rest, "+");
     if (strcasecmp(base, "stored") != 0)
-        RIDGE_TRY(parse_format(&recipe.base, base, text, err));
+        RIDGE_TRY(parse_format(&recipe.base, registry, base, text, err));
     while (rest)
-        RIDGE_TRY(parse_part(&recipe, strsep(&rest, "+"), text, err));
+        RIDGE_TRY(parse_part(&recipe, registry, strsep(&rest, "+"), text, err));
 
     snprintf(recipe.name, sizeof recipe.name, "%s", recipe.base ? recipe.base->name : "stored");
     for (size_t part = 0; part < RIDGE_PART_END; part++) {
@@ -64,4 +66,9 @@ ridge_status ridge_recipe_parse(ridge_recipe *out, const char *text, ridge_error
     }
     *out = recipe;
     return RIDGE_OK;
+}
+
+ridge_status ridge_recipe_parse(ridge_recipe *out, const char *text, ridge_error *err)
+{
+    return ridge_recipe_parse_with(out, NULL, text, err);
 }

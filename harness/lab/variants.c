@@ -11,7 +11,8 @@
 ridge_status variant_list_of(variant_list *out, const run_options *options, ridge_error *err)
 {
     *out =
-        (variant_list){.items = calloc(ridge_variant_count(), sizeof *out->items), .cpu = ridge_cpu_detect()};
+        (variant_list){.items = calloc(ridge_registry_variant_count(options->registry), sizeof *out->items),
+                       .cpu = ridge_cpu_detect()};
     if (!out->items)
         return ridge_out_of_memory(err);
     RIDGE_TRY(ridge_cpu_limit(&out->cpu, options->isas.items[0], err));
@@ -23,9 +24,9 @@ ridge_status variant_list_of(variant_list *out, const run_options *options, ridg
         regerror(failure, &pattern, cause, sizeof cause);
         return ridge_fail(err, RIDGE_INVALID, "--filter '%s': %s", options->filter, cause);
     }
-    for (size_t i = 0; i < ridge_variant_count(); i++)
-        if (regexec(&pattern, ridge_variant_at(i)->name, 0, NULL, 0) == 0)
-            out->items[out->count++] = ridge_variant_at(i);
+    for (size_t i = 0; i < ridge_registry_variant_count(options->registry); i++)
+        if (regexec(&pattern, ridge_registry_variant_at(options->registry, i)->name, 0, NULL, 0) == 0)
+            out->items[out->count++] = ridge_registry_variant_at(options->registry, i);
     regfree(&pattern);
     if (out->count == 0)
         return ridge_fail(err, RIDGE_NOT_FOUND, "--filter '%s' matches no variant; see 'ridge kernels list'",
@@ -46,9 +47,10 @@ json_t *variant_fields(const ridge_variant *variant)
 /* Whether a model would get this variant for some format. */
 static bool is_default(const ridge_ctx *ctx, const ridge_variant *variant)
 {
-    for (size_t i = 0; i < ridge_format_count(); i++)
-        if (variant_takes(variant, ridge_format_at(i)) &&
-            ridge_ctx_select(ctx, variant->kind, ridge_format_at(i)) == variant)
+    for (size_t i = 0; i < ridge_registry_format_count(ridge_ctx_registry(ctx)); i++)
+        if (variant_takes(variant, ridge_registry_format_at(ridge_ctx_registry(ctx), i)) &&
+            ridge_ctx_select(ctx, variant->kind, ridge_registry_format_at(ridge_ctx_registry(ctx), i)) ==
+                variant)
             return true;
     return false;
 }

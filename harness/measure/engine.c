@@ -8,7 +8,10 @@
 
 engine_config engine_config_of(const run_options *options)
 {
-    return (engine_config){options->threads.items[0], options->isas.items[0], options->kernels.items[0]};
+    return (engine_config){.threads = options->threads.items[0],
+                           .isa = options->isas.items[0],
+                           .kernels = options->kernels.items[0],
+                           .registry = options->registry};
 }
 
 ridge_isa engine_isa(const engine_config *config)
@@ -45,6 +48,7 @@ static ridge_ctx_options context_options(const engine_config *config)
 {
     return (ridge_ctx_options){.version = RIDGE_API_VERSION,
                                .isa = config->isa,
+                               .registry = config->registry,
                                .kernels = config->kernels.names,
                                .n_kernels = config->kernels.count};
 }

@@ -12,6 +12,7 @@ typedef struct {
     size_t threads;
     ridge_isa isa;
     kernel_set kernels;
+    const ridge_registry *registry;
 } engine_config;
 
 /* The first values of -t, --isa and --kernel. */

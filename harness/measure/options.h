@@ -46,6 +46,7 @@ typedef struct {
 
 typedef struct {
     const char *subcommand, *model;
+    ridge_registry *registry; /* with what --plugin adds; NULL without it */
     recipe_list recipes;
     isa_list isas;
     kernel_list kernels;

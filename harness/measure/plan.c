@@ -53,12 +53,13 @@ static ridge_status expand(run_plan *plan, const size_list *threads, const work_
     for (size_t i = 0; i < n_subjects; i++) {
         size_t variants = i / recipes.count;
         model_subject *subject = &plan->subjects[plan->n_subjects++];
-        *subject =
-            (model_subject){.name = options->model,
-                            .source = plan->source,
-                            .recipe = recipes.items[i % recipes.count],
-                            .config = {size_list_max(threads), options->isas.items[variants / n_kernels],
-                                       options->kernels.items[variants % n_kernels]}};
+        *subject = (model_subject){.name = options->model,
+                                   .source = plan->source,
+                                   .recipe = recipes.items[i % recipes.count],
+                                   .config = {.threads = size_list_max(threads),
+                                              .isa = options->isas.items[variants / n_kernels],
+                                              .kernels = options->kernels.items[variants % n_kernels],
+                                              .registry = options->registry}};
         for (size_t t = 0; t < threads->count; t++)
             for (size_t s = 0; s < n_shapes; s++)
                 add_case(plan, subject, threads->items[t], &shapes[s]);

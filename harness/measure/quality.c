@@ -8,14 +8,14 @@
 #include <unistd.h>
 
 /* Splits MODEL[@RECIPE]. A folder may have an @ in its name. */
-static ridge_status parse_reference(size_t *name_length, ridge_recipe *recipe, const char *text,
-                                    ridge_error *err)
+static ridge_status parse_reference(size_t *name_length, ridge_recipe *recipe, const ridge_registry *registry,
+                                    const char *text, ridge_error *err)
 {
     const char *at = strrchr(text, '@');
     if (at && (strchr(at, '/') || access(text, F_OK) == 0))
         at = NULL;
     *name_length = at ? (size_t)(at - text) : strlen(text);
-    return ridge_recipe_parse(recipe, at ? at + 1 : "f32", err);
+    return ridge_recipe_parse_with(recipe, registry, at ? at + 1 : "f32", err);
 }
 
 ridge_status quality_check_options(const run_options *options, bool task_required, ridge_error *err)
@@ -37,7 +37,8 @@ ridge_status quality_check_options(const run_options *options, bool task_require
                           "--data, --limit, --reference and the like need a --task; the tasks are %s", known);
     size_t length;
     ridge_recipe recipe;
-    return options->reference ? parse_reference(&length, &recipe, options->reference, err) : RIDGE_OK;
+    return options->reference ? parse_reference(&length, &recipe, options->registry, options->reference, err)
+                              : RIDGE_OK;
 }
 
 /* The reference runs under the first --isa. No variant is forced on it, which could hide the harm done. */
@@ -48,7 +49,7 @@ static ridge_status choose_reference(run_plan *plan, ridge_error *err)
     model_subject wanted = *first;
     wanted.config.kernels = (kernel_set){0};
     size_t length;
-    RIDGE_TRY(parse_reference(&length, &wanted.recipe, text, err));
+    RIDGE_TRY(parse_reference(&length, &wanted.recipe, wanted.config.registry, text, err));
     plan->reference_name = strndup(text, length);
     if (!plan->reference_name)
         return ridge_out_of_memory(err);

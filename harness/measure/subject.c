@@ -67,9 +67,9 @@ static ridge_status survey_model(work_survey *out, json_t *record, model_subject
     json_object_set_new(record, "notes", notes);
     json_object_set_new(record, "operations", operations);
     RIDGE_TRY(list_operations(out, operations, ctx, model, shape, err));
-    json_object_set_new(
-        record, "not_forced",
-        operations_not_forced(result, operations, &subject->config.kernels, subject->recipe.name));
+    json_object_set_new(record, "not_forced",
+                        operations_not_forced(result, operations, subject->config.registry,
+                                              &subject->config.kernels, subject->recipe.name));
     return RIDGE_OK;
 }
 

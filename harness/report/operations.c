@@ -35,7 +35,8 @@ static bool is_forced(const kernel_set *forced, const ridge_variant *variant)
 
 /* Adds the labels that one forced variant misses to the keys of missed. */
 static void check_variant(json_t *missed, run_result *result, const json_t *operations,
-                          const kernel_set *forced, const ridge_variant *wanted, const char *recipe)
+                          const ridge_registry *registry, const kernel_set *forced,
+                          const ridge_variant *wanted, const char *recipe)
 {
     assert(wanted);
     char labels[512] = "";
@@ -43,7 +44,7 @@ static void check_variant(json_t *missed, run_result *result, const json_t *oper
     for (size_t i = 0; i < json_array_size(operations); i++) {
         const json_t *op = json_array_get(operations, i);
         const char *label = result_get_text(op, "label");
-        const ridge_variant *ran = ridge_variant_find(result_get_text(op, "variant"));
+        const ridge_variant *ran = ridge_registry_variant_find(registry, result_get_text(op, "variant"));
         used = used || ran == wanted;
         if (ran && ran->kind == wanted->kind && !is_forced(forced, ran) && !json_object_get(missed, label)) {
             json_object_set_new(missed, label, json_null());
@@ -56,12 +57,13 @@ static void check_variant(json_t *missed, run_result *result, const json_t *oper
         result_warn(result, "%s: %s was forced, but cannot take %s", recipe, wanted->name, labels);
 }
 
-json_t *operations_not_forced(run_result *result, const json_t *operations, const kernel_set *forced,
-                              const char *recipe)
+json_t *operations_not_forced(run_result *result, const json_t *operations, const ridge_registry *registry,
+                              const kernel_set *forced, const char *recipe)
 {
     json_t *missed = json_object();
     for (size_t i = 0; i < forced->count && json_array_size(operations); i++)
-        check_variant(missed, result, operations, forced, ridge_variant_find(forced->names[i]), recipe);
+        check_variant(missed, result, operations, registry, forced,
+                      ridge_registry_variant_find(registry, forced->names[i]), recipe);
     json_t *labels = json_array();
     for (void *at = json_object_iter(missed); at; at = json_object_iter_next(missed, at))
         json_array_append_new(labels, json_string(json_object_iter_key(at)));

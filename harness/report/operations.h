@@ -12,7 +12,7 @@ void operations_append(json_t *operations, const char *phase, const ridge_tally 
 
 /* A new array of the labels of the operations that are of a forced variant's kind, and run on one that was
  * not forced. It warns of these, and of a forced variant that runs nothing. */
-json_t *operations_not_forced(run_result *result, const json_t *operations, const kernel_set *forced,
-                              const char *recipe);
+json_t *operations_not_forced(run_result *result, const json_t *operations, const ridge_registry *registry,
+                              const kernel_set *forced, const char *recipe);
 
 #endif

@@ -7,9 +7,9 @@
 static ridge_status refuse_format(const ridge_ctx *ctx, const ridge_format *format, ridge_error *err)
 {
     char usable[128] = "";
-    for (size_t i = 0; i < ridge_format_count(); i++)
-        if (ridge_ctx_select(ctx, RIDGE_KERNEL_ATTENTION, ridge_format_at(i)))
-            ridge_list_append(usable, sizeof usable, ridge_format_at(i)->name);
+    for (size_t i = 0; i < ridge_registry_format_count(ctx->registry); i++)
+        if (ridge_ctx_select(ctx, RIDGE_KERNEL_ATTENTION, ridge_registry_format_at(ctx->registry, i)))
+            ridge_list_append(usable, sizeof usable, ridge_registry_format_at(ctx->registry, i)->name);
     return ridge_fail(err, RIDGE_UNSUPPORTED, "a KV cache in %s is not supported; choose from %s",
                       format->name, usable);
 }

@@ -9,9 +9,11 @@
 static ridge_status check_named_kernels(const ridge_ctx_options *options, ridge_cpu cpu, ridge_error *err)
 {
     for (size_t i = 0; i < options->n_kernels; i++) {
-        const ridge_variant *variant = ridge_variant_find(options->kernels[i]);
+        const ridge_variant *variant = ridge_registry_variant_find(options->registry, options->kernels[i]);
         if (!variant)
             return ridge_fail(err, RIDGE_NOT_FOUND, "no kernel variant is named '%s'", options->kernels[i]);
+        if (ridge_registry_barred(options->registry, variant))
+            return ridge_fail(err, RIDGE_INVALID, "%s is wrong, so it cannot be chosen", variant->name);
         if (!ridge_cpu_has(cpu, variant->needs))
             return ridge_fail(err, RIDGE_UNSUPPORTED, "%s needs %s, which %s", variant->name,
                               ridge_isa_name(ridge_isa_of(variant->needs)),
@@ -24,26 +26,29 @@ static ridge_status check_named_kernels(const ridge_ctx_options *options, ridge_
 
 static long preference(const ridge_variant *variant, const ridge_ctx_options *options)
 {
-    const long named = 1L << 32;
+    const long named = 1L << 36;
     for (size_t i = 0; i < options->n_kernels; i++)
         if (strcmp(options->kernels[i], variant->name) == 0)
             return named - (long)i;
     for (size_t i = 0; i < options->n_tunings; i++)
         if (options->tunings[i].variant == variant && options->tunings[i].preferred)
             return named / 2;
-    return variant->priority;
+    /* A plug-in's format gets its own variants before those that take any format. */
+    bool own = ridge_registry_format_origin(options->registry, variant->format);
+    return (own ? named / 4 : 0) + variant->priority;
 }
 
 static ridge_status rank_variants(ridge_ctx *ctx, const ridge_ctx_options *options, ridge_error *err)
 {
     for (size_t kind = 0; kind < RIDGE_KERNEL_END; kind++) {
-        ctx->usable[kind].items = calloc(ridge_variant_count() + 1, sizeof *ctx->usable[kind].items);
+        ctx->usable[kind].items =
+            calloc(ridge_registry_variant_count(ctx->registry) + 1, sizeof *ctx->usable[kind].items);
         if (!ctx->usable[kind].items)
             return ridge_out_of_memory(err);
     }
-    for (size_t i = 0; i < ridge_variant_count(); i++) {
-        const ridge_variant *variant = ridge_variant_at(i);
-        if (!ridge_cpu_has(ctx->cpu, variant->needs))
+    for (size_t i = 0; i < ridge_registry_variant_count(ctx->registry); i++) {
+        const ridge_variant *variant = ridge_registry_variant_at(ctx->registry, i);
+        if (!ridge_cpu_has(ctx->cpu, variant->needs) || ridge_registry_barred(ctx->registry, variant))
             continue;
         const ridge_variant **items = ctx->usable[variant->kind].items;
         size_t at = ctx->usable[variant->kind].count++;
@@ -69,6 +74,7 @@ ridge_status ridge_ctx_create(ridge_ctx **out, const ridge_ctx_options *options,
         return ridge_out_of_memory(err);
     ctx->threads = ridge_max(options->threads, 1);
     ctx->cpu = cpu;
+    ctx->registry = options->registry;
     ctx->dry_run = options->dry_run;
     ctx->tunings = options->tunings;
     ctx->n_tunings = options->n_tunings;
@@ -102,6 +108,11 @@ size_t ridge_ctx_threads(const ridge_ctx *ctx)
     return ctx->threads;
 }
 
+const ridge_registry *ridge_ctx_registry(const ridge_ctx *ctx)
+{
+    return ctx->registry;
+}
+
 ridge_cpu ridge_ctx_cpu(const ridge_ctx *ctx)
 {
     return ctx->cpu;
@@ -122,7 +133,7 @@ void ridge_ctx_prefer(ridge_ctx *ctx, const ridge_variant *variant)
 {
     const ridge_variant **items = ctx->usable[variant->kind].items;
     size_t count = ctx->usable[variant->kind].count++;
-    assert(count <= ridge_variant_count());
+    assert(count <= ridge_registry_variant_count(ctx->registry));
     memmove(items + 1, items, count * sizeof *items);
     items[0] = variant;
 }

@@ -8,6 +8,7 @@
 #include "kernels/core/pool.h"
 
 struct ridge_ctx {
+    const ridge_registry *registry;
     ridge_pool *pool;
     size_t threads;
     ridge_cpu cpu;

@@ -4,6 +4,7 @@
 #define RIDGE_CTX_H
 
 #include <ridge/op.h>
+#include <ridge/registry.h>
 
 #define RIDGE_MAX_THREADS 1024
 
@@ -44,12 +45,14 @@ typedef struct {
     /* Borrowed for the context's life. Entries for variants that it cannot run have no effect. */
     const ridge_tuning *tunings;
     size_t n_tunings;
+    const ridge_registry *registry; /* to choose from; by default, what is built in */
 } ridge_ctx_options;
 
 ridge_status ridge_ctx_create(ridge_ctx **out, const ridge_ctx_options *options, ridge_error *err);
 void ridge_ctx_free(ridge_ctx *ctx);
 
 size_t ridge_ctx_threads(const ridge_ctx *ctx);
+const ridge_registry *ridge_ctx_registry(const ridge_ctx *ctx);
 
 /* The features that the context may use: the CPU's, less what its isa option masks. */
 ridge_cpu ridge_ctx_cpu(const ridge_ctx *ctx);

@@ -1,4 +1,4 @@
-/* The registry of kernel variants. Checks, benchmarks and selection all walk it. */
+/* Kernel variants. Checks, benchmarks and selection all walk them: see also <ridge/registry.h>. */
 #ifndef RIDGE_VARIANT_H
 #define RIDGE_VARIANT_H
 

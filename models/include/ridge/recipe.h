@@ -2,7 +2,7 @@
 #ifndef RIDGE_RECIPE_H
 #define RIDGE_RECIPE_H
 
-#include <ridge/format.h>
+#include <ridge/registry.h>
 
 typedef enum {
     RIDGE_PART_EMB,  /* the token embeddings */
@@ -20,5 +20,9 @@ typedef struct {
 } ridge_recipe;
 
 ridge_status ridge_recipe_parse(ridge_recipe *out, const char *text, ridge_error *err);
+
+/* The same, with the formats of a registry. */
+ridge_status ridge_recipe_parse_with(ridge_recipe *out, const ridge_registry *registry, const char *text,
+                                     ridge_error *err);
 
 #endif
