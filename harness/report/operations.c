@@ -7,8 +7,8 @@
 
 void operations_append(json_t *operations, const char *phase, const ridge_tally *tally)
 {
-    for (const ridge_tally_entry *entry = tally->entries; entry != tally->entries + tally->n_entries;
-         entry++) {
+    for (size_t i = 0; i < tally->n_entries; i++) {
+        const ridge_tally_entry *entry = &tally->entries[i];
         const ridge_op *op = &entry->op;
         uint64_t flops = ridge_cost_flops(&entry->cost);
         json_t *out = json_object();
