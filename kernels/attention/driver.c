@@ -45,13 +45,6 @@ typedef struct {
     size_t part_rows;
 } attention_job;
 
-static ridge_key_range keys_seen(const ridge_segment *segment, size_t token, ridge_mask mask)
-{
-    size_t position = segment->position + token;
-    size_t end = ridge_min(segment->keys, position + ridge_min(mask.after, RIDGE_UNLIMITED) + 1);
-    return (ridge_key_range){ridge_min(end, position - ridge_min(position, mask.before)), end};
-}
-
 static size_t partial_bytes(const attention_job *job, size_t rows)
 {
     return ridge_round_up(rows * sizeof(ridge_softmax), 64) + rows * job->padded * sizeof(float);
@@ -103,7 +96,7 @@ static void attend_tile(partial result, const attention_job *job, const query_bl
     const size_t start = index * RIDGE_KEY_TILE, stop = start + RIDGE_KEY_TILE;
     ridge_key_range visible[BLOCK_ROWS];
     for (size_t row = 0; row < block->rows; row++) {
-        ridge_key_range keys = keys_seen(block->segment, (block->first + row) / job->group, job->mask);
+        ridge_key_range keys = ridge_keys_seen(block->segment, (block->first + row) / job->group, job->mask);
         visible[row] = (ridge_key_range){ridge_min(ridge_max(keys.begin, start), stop) - start,
                                          ridge_min(ridge_max(keys.end, start), stop) - start};
     }
@@ -235,8 +228,8 @@ static size_t list_blocks(attention_job *job, const ridge_segment *segments, siz
         for (size_t head = 0; head < job->kv.heads; head++) {
             for (size_t first = 0; first < segment->rows * job->group; first += BLOCK_ROWS, block++) {
                 size_t rows = ridge_min(BLOCK_ROWS, segment->rows * job->group - first);
-                size_t begin = keys_seen(segment, first / job->group, job->mask).begin / RIDGE_KEY_TILE;
-                size_t end = keys_seen(segment, (first + rows - 1) / job->group, job->mask).end;
+                size_t begin = ridge_keys_seen(segment, first / job->group, job->mask).begin / RIDGE_KEY_TILE;
+                size_t end = ridge_keys_seen(segment, (first + rows - 1) / job->group, job->mask).end;
                 size_t count = ridge_max(1, ridge_div_up(end, RIDGE_KEY_TILE) - begin);
                 *block = (query_block){segment, batch_row, head, first, rows, begin, count, tiles};
                 job->part_rows = ridge_max(job->part_rows, rows);
@@ -248,7 +241,8 @@ static size_t list_blocks(attention_job *job, const ridge_segment *segments, siz
     return tiles;
 }
 
-static void attend(ridge_ctx *ctx, attention_job *job, const ridge_segment *segments, size_t n_segments)
+static void attend_by_tiles(ridge_ctx *ctx, attention_job *job, const ridge_segment *segments,
+                            size_t n_segments)
 {
     for (size_t i = 0; i < n_segments; i++)
         job->n_blocks += job->kv.heads * ridge_div_up(segments[i].rows * job->group, BLOCK_ROWS);
@@ -267,15 +261,25 @@ static void attend(ridge_ctx *ctx, attention_job *job, const ridge_segment *segm
     ridge_parallel_for(ctx, job->n_blocks, split ? merge_tiles : whole_block, job);
 }
 
+static void attend_by_sequences(ridge_ctx *ctx, attention_job *job, const ridge_segment *segments,
+                                size_t n_segments)
+{
+    for (size_t i = 0, row = 0; i < n_segments; row += segments[i++].rows)
+        job->kv.kernel->attend_sequence(ctx, ridge_mat_rows(job->y, row, segments[i].rows),
+                                        ridge_mat_rows(job->q, row, segments[i].rows), &job->kv, job->mask,
+                                        &segments[i]);
+}
+
 /* Counts the work for the observer. */
 static void count_keys(ridge_op *op, const ridge_segment *segment, ridge_mask mask)
 {
     for (size_t token = 0; token < segment->rows; token++) {
-        ridge_key_range keys = keys_seen(segment, token, mask);
+        ridge_key_range keys = ridge_keys_seen(segment, token, mask);
         op->pairs += keys.end - keys.begin;
     }
     if (segment->rows)
-        op->keys += keys_seen(segment, segment->rows - 1, mask).end - keys_seen(segment, 0, mask).begin;
+        op->keys +=
+            ridge_keys_seen(segment, segment->rows - 1, mask).end - ridge_keys_seen(segment, 0, mask).begin;
 }
 
 void ridge_attention(ridge_ctx *ctx, ridge_mat y, ridge_mat q, const ridge_kv *kv, ridge_mask mask,
@@ -298,6 +302,6 @@ void ridge_attention(ridge_ctx *ctx, ridge_mat y, ridge_mat q, const ridge_kv *k
     attention_job job = {
         .y = y, .q = q, .kv = *kv, .mask = mask, .group = op.n / kv->heads, .padded = ridge_padded_dim(op.k)};
     if (ridge_op_begin(ctx, &op))
-        attend(ctx, &job, segments, n_segments);
+        (kv->kernel->attend ? attend_by_tiles : attend_by_sequences)(ctx, &job, segments, n_segments);
     ridge_op_end(ctx, &op);
 }

@@ -6,6 +6,14 @@
 
 #include "kernels/core/common.h"
 
+/* The keys that the mask leaves to one of a segment's rows. */
+static inline ridge_key_range ridge_keys_seen(const ridge_segment *segment, size_t token, ridge_mask mask)
+{
+    size_t position = segment->position + token;
+    size_t end = ridge_min(segment->keys, position + ridge_min(mask.after, RIDGE_UNLIMITED) + 1);
+    return (ridge_key_range){ridge_min(end, position - ridge_min(position, mask.before)), end};
+}
+
 static inline ridge_kv ridge_kv_for(const ridge_attention_kernel *kernel, const ridge_format *format,
                                     size_t heads, size_t head_dim)
 {

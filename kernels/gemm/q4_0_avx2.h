@@ -1,5 +1,10 @@
-/* A half block's sum is at most 16 * 8 * 127, so a whole block is summed in 16 bits: 19 operations for 256
+/* The body of the packed AVX2 variants for q4_0.
+ *
+ * A half block's sum is at most 16 * 8 * 127, so a whole block is summed in 16 bits: 19 operations for 256
  * multiply-adds. Times a sub-scale, both halves stay under 2^30. */
+#ifndef RIDGE_GEMM_Q4_0_AVX2_H
+#define RIDGE_GEMM_Q4_0_AVX2_H
+
 #include "kernels/gemm/integer_avx2.h"
 
 /* For many tokens, nibbles are spread into bytes once. */
@@ -67,21 +72,9 @@ static size_t expanded_bytes(size_t k)
     return k / RIDGE_BLOCK * sizeof(expanded_slice);
 }
 
-const ridge_gemm_kernel ridge_gemm_q4_0_avx2_4x16 = {
-    .variant = {.name = "gemm_q4_0_avx2_4x16",
-                .summary = "sums a block in 16 bits",
-                .kind = RIDGE_KERNEL_GEMM,
-                .format = &ridge_format_q4_0,
-                .needs = RIDGE_CPU_AVX2,
-                .priority = 20},
-    .layout = &ridge_layout_q4_0,
-    .activations = &ridge_format_a8,
-    .arith = RIDGE_ARITH_INT8_NARROW,
-    .few = few,
-    .few_rows = FEW_ROWS,
-    .streams = RIDGE_STREAMS,
-    .many = many,
-    .many_rows = TILE_ROWS,
-    .expand = expand,
-    .expanded_bytes = expanded_bytes,
-};
+#define Q4_0_AVX2_FIELDS                                                                                     \
+    .layout = &ridge_layout_q4_0, .activations = &ridge_format_a8, .arith = RIDGE_ARITH_INT8_NARROW,         \
+    .few = few, .few_rows = FEW_ROWS, .streams = RIDGE_STREAMS, .many = many, .many_rows = TILE_ROWS,        \
+    .expand = expand, .expanded_bytes = expanded_bytes
+
+#endif

@@ -5,6 +5,12 @@
 #include "kernels/core/common.h"
 #include "kernels/gemm/kernel.h"
 
+#ifdef RIDGE_NO_PREFETCH
+#define RIDGE_PREFETCH(at, locality) ((void)(at))
+#else
+#define RIDGE_PREFETCH(at, locality) __builtin_prefetch(at, 0, locality)
+#endif
+
 /* How many panels the few-token path reads in turn, and how far ahead it asks for each. */
 #define RIDGE_STREAMS 4
 #define RIDGE_STREAM_AHEAD 1024
@@ -13,7 +19,7 @@
 RIDGE_INLINE void ridge_stream_prefetch(const char *at, size_t bytes)
 {
     RIDGE_EACH (line, (bytes + 63) / 64)
-        __builtin_prefetch(at + RIDGE_STREAM_AHEAD + 64 * line);
+        RIDGE_PREFETCH(at + RIDGE_STREAM_AHEAD + 64 * line, 3);
 }
 
 /* Spreads a tile's `ahead` over its steps. A step asks for two lines, into L2. */
@@ -29,8 +35,8 @@ RIDGE_INLINE ridge_ahead ridge_ahead_over(const ridge_gemm_tile *tile, size_t st
 
 RIDGE_INLINE void ridge_ahead_step(ridge_ahead *ahead)
 {
-    __builtin_prefetch(ahead->at, 0, 2);
-    __builtin_prefetch(ahead->at + ahead->step / 2, 0, 2);
+    RIDGE_PREFETCH(ahead->at, 2);
+    RIDGE_PREFETCH(ahead->at + ahead->step / 2, 2);
     ahead->at += ahead->step;
 }
 

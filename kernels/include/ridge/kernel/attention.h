@@ -55,6 +55,9 @@ typedef struct ridge_attention_kernel {
     /* Optional, for a matrix unit, whose state belongs to the thread: before and after a run of tiles. */
     void (*enter)(void);
     void (*leave)(void);
+    /* In place of attend and rows, for a variant that does not work by tiles: all of one sequence's rows. */
+    void (*attend_sequence)(ridge_ctx *ctx, ridge_mat y, ridge_mat q, const ridge_kv *kv, ridge_mask mask,
+                            const ridge_segment *segment);
 } ridge_attention_kernel;
 
 #endif
