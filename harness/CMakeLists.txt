@@ -13,6 +13,7 @@ add_library(ridge_harness STATIC
     measure/input.c
     measure/plan.c
     measure/probe.c
+    measure/profile.c
     measure/quality.c
     measure/shapes.c
     measure/speed.c
@@ -27,6 +28,7 @@ add_library(ridge_harness STATIC
     report/npy.c
     report/operations.c
     report/probe.c
+    report/profile.c
     report/result.c
     report/summary.c
     report/table.c

@@ -28,9 +28,10 @@ const cli_command command_bench = {
     .examples =
         "  ridge bench HuggingFaceTB/SmolLM2-135M-Instruct -q f32,q8_0,q4_0 --task wikitext2 --limit 8\n"
         "  ridge bench distilbert/distilbert-base-uncased-finetuned-sst-2-english -q f32,int8 --task sst2\n"
+        "  ridge bench shape:llama-3.2-1b -q q4_0 --ops\n"
         "  ridge bench shape:llama-3.2-1b -q q4_0 -p 0 -d 0,2048 -t 1,2 --json result.json\n",
     .takes_model = true,
-    .options = LISTS | OPT_REPETITIONS | OPT_SEED | OPT_TASK | OPT_RESULT,
+    .options = LISTS | OPT_REPETITIONS | OPT_OPS | OPT_SEED | OPT_TASK | OPT_RESULT,
     .lists = LISTS,
     .run = run,
 };

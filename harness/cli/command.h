@@ -24,6 +24,7 @@ enum {
     OPT_FILTER = 1 << 15,
     OPT_BENCHMARK = 1 << 16, /* --benchmark_* */
     OPT_RESULT = 1 << 17,    /* --json and --csv */
+    OPT_OPS = 1 << 27,
     OPT_ENGINE = OPT_THREADS | OPT_ISA | OPT_KERNEL,
 };
 

@@ -107,6 +107,7 @@ static const option_spec specs[] = {
      AT(isas), 0, 0},
     {OPT_KERNEL, "", "--kernel", "NAME", "force a variant wherever it fits; A+B forces both", add_kernels,
      AT(kernels), 0, 0},
+    {OPT_OPS, "", "--ops", NULL, "also time each operation, against its roofline", NULL, AT(ops), 0, 0},
     {OPT_SEED, "", "--seed", "N", "of random tokens, weights and inputs (default 0)", parse_size, AT(seed), 0,
      INT64_MAX},
     {OPT_TASK, "", "--task", "NAME",

@@ -1,8 +1,8 @@
 #include "harness/measure/experiment.h"
 
 #include "harness/measure/footprint.h"
+#include "harness/measure/profile.h"
 #include "harness/measure/quality.h"
-#include "harness/measure/speed.h"
 #include "kernels/core/common.h"
 
 #include <stdlib.h>
@@ -85,6 +85,11 @@ static ridge_status time_cases(case_group *group, ridge_error *err)
         result_add_value(plan->job->result, one->about, "peak_rss_bytes", "bytes",
                          measures_own_memory(plan) ? footprint_of_self() : one->peak_rss_bytes);
         RIDGE_TRY(speed_add_rows(plan->job->result, one->about, &group->trials[i], err));
+        if (plan->job->options->ops) {
+            progress->update(progress->user, "timing operations", i, group->count);
+            RIDGE_TRY(profile_run(plan->job->result, one->about, &group->trials[i], err));
+            progress->update(progress->user, "timing operations", i + 1, group->count);
+        }
         speed_close(&group->trials[i]);
         size_t first = (size_t)(group->cases - plan->cases);
         if (i > 0)

@@ -57,6 +57,7 @@ typedef struct {
     const char *text_column, *label_column, *encoding;
     const char *prompt, *file, *output, *filter;
     const char *json, *csv;
+    bool ops;
     bool no_header, lines, help;
     /* The --benchmark_* arguments, untouched. */
     struct {

@@ -33,18 +33,22 @@ void speed_close(speed_trial *trial)
     *trial = (speed_trial){0};
 }
 
-/* Leaves *seconds alone if the phase is skipped. */
-static ridge_status time_phase(double *seconds, workload *work, work_phase phase, ridge_error *err)
+/* Leaves the sample alone if the phase is skipped. */
+static ridge_status time_phase(observed_sample *sample, speed_trial *trial, work_phase phase, bool observed,
+                               ridge_error *err)
 {
-    size_t tokens = work->shape.tokens[phase];
+    size_t tokens = trial->work.shape.tokens[phase];
+    ridge_observer observer = ridge_tally_observer(&sample->tallies[phase]);
+    ridge_ctx_observe(trial->engine->ctx, observed ? &observer : NULL);
+    ridge_status status = RIDGE_OK;
     double began = ridge_now();
-    double elapsed = 0;
-    for (size_t runs = 1; tokens && elapsed < LEAST_SAMPLE_SECONDS; runs++) {
-        RIDGE_TRY(workload_run(work, phase, tokens, err));
+    for (double elapsed = 0; tokens && elapsed < LEAST_SAMPLE_SECONDS && status == RIDGE_OK;) {
+        status = workload_run(&trial->work, phase, tokens, err);
         elapsed = ridge_now() - began;
-        *seconds = elapsed / (double)runs;
+        sample->speed.seconds[phase] = elapsed / (double)++sample->runs[phase];
     }
-    return RIDGE_OK;
+    ridge_ctx_observe(trial->engine->ctx, NULL);
+    return sample->tallies[phase].out_of_memory ? ridge_out_of_memory(err) : status;
 }
 
 /* A roof is sampled for as long as the phase that it follows, so that both meet as much noise. Past half a
@@ -84,17 +88,29 @@ static ridge_status open_reader(speed_trial *trial, ridge_error *err)
     return ridge_reader_create(&trial->reader, trial->engine->ctx, spans, RIDGE_COUNT(spans), err);
 }
 
+static ridge_status take_sample(observed_sample *out, speed_trial *trial, bool observed, ridge_error *err)
+{
+    engine_enter(trial->engine);
+    RIDGE_TRY(time_phase(out, trial, PHASE_PREFILL, observed, err));
+    sample_peaks(&out->speed, trial);
+    RIDGE_TRY(time_phase(out, trial, PHASE_DECODE, observed, err));
+    if (!trial->reader)
+        RIDGE_TRY(open_reader(trial, err));
+    out->speed.read_gb_s = ridge_reader_sample(trial->reader, roof_seconds(out->speed.seconds[PHASE_DECODE]));
+    return RIDGE_OK;
+}
+
 ridge_status speed_repeat(speed_trial *trial, ridge_error *err)
 {
     if (!trial->work.session)
         return RIDGE_OK;
-    speed_sample *sample = &trial->samples[trial->n_samples++];
-    engine_enter(trial->engine);
-    RIDGE_TRY(time_phase(&sample->seconds[PHASE_PREFILL], &trial->work, PHASE_PREFILL, err));
-    sample_peaks(sample, trial);
-    RIDGE_TRY(time_phase(&sample->seconds[PHASE_DECODE], &trial->work, PHASE_DECODE, err));
-    if (!trial->reader)
-        RIDGE_TRY(open_reader(trial, err));
-    sample->read_gb_s = ridge_reader_sample(trial->reader, roof_seconds(sample->seconds[PHASE_DECODE]));
+    observed_sample sample = {0};
+    RIDGE_TRY(take_sample(&sample, trial, false, err));
+    trial->samples[trial->n_samples++] = sample.speed;
     return RIDGE_OK;
+}
+
+ridge_status speed_observe(observed_sample *out, speed_trial *trial, ridge_error *err)
+{
+    return take_sample(out, trial, true, err);
 }

@@ -14,6 +14,13 @@ typedef struct {
     double read_gb_s;
 } speed_sample;
 
+/* A repetition in which every operation was timed too. */
+typedef struct {
+    speed_sample speed;
+    ridge_tally tallies[PHASE_END];
+    size_t runs[PHASE_END]; /* of the phase, that its tally sums */
+} observed_sample;
+
 /* The caller sets the first group of fields, which are borrowed, and zeroes the rest. */
 typedef struct {
     run_engine *engine;
@@ -34,6 +41,10 @@ void speed_close(speed_trial *trial);
 
 /* Adds one sample. Call it at most repetitions times. */
 ridge_status speed_repeat(speed_trial *trial, ridge_error *err);
+
+/* Runs a repetition under an observer, which slows it, and keeps it out of the trial's samples. The caller
+ * zeroes *out first, and releases its tallies even on failure. */
+ridge_status speed_observe(observed_sample *out, speed_trial *trial, ridge_error *err);
 
 /* Adds the rows of both phases and both roofs. Each figure is the mean over the repetitions of what that
  * repetition alone gives. Only the trial's shape, cost and samples are needed. */
