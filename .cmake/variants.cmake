@@ -9,8 +9,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set(RIDGE_ISA_FLAGS_avx512bf16 ${RIDGE_ISA_FLAGS_avx512} -mavx512bf16)
     set(RIDGE_ISA_FLAGS_amx ${RIDGE_ISA_FLAGS_avx512vnni} -mavx512bf16 -mamx-tile -mamx-int8 -mamx-bf16)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-    set(RIDGE_ISA_FLAGS_neon "")
-    set(RIDGE_ISA_FLAGS_dotprod -march=armv8.2-a+dotprod)
+    # GCC's first scheduling pass moves loads so far up that a tile's accumulators spill.
+    set(RIDGE_ISA_FLAGS_neon $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
+    set(RIDGE_ISA_FLAGS_dotprod ${RIDGE_ISA_FLAGS_neon} -march=armv8.2-a+dotprod)
 endif()
 
 # ridge_add_variants(TARGET LIST)
