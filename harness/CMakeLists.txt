@@ -4,6 +4,13 @@ find_library(CSV_LIBRARY csv REQUIRED)
 
 add_library(ridge_harness STATIC
     cli/options.c
+    compare/compare.c
+    compare/conditions.c
+    compare/difference.c
+    compare/load.c
+    compare/metrics.c
+    compare/pairs.c
+    compare/print.c
     measure/encode.c
     measure/engine.c
     measure/experiment.c

@@ -25,6 +25,7 @@ enum {
     OPT_BENCHMARK = 1 << 16, /* --benchmark_* */
     OPT_RESULT = 1 << 17,    /* --json and --csv */
     OPT_OPS = 1 << 27,
+    OPT_LIMITS = 1 << 28, /* --threshold and --noise */
     OPT_ENGINE = OPT_THREADS | OPT_ISA | OPT_KERNEL,
 };
 
@@ -36,6 +37,7 @@ typedef struct {
     const char *examples;           /* whole lines, indented by two spaces */
     const char *const *subcommands; /* if set, one of these words must come first; ends with NULL */
     bool takes_model;
+    bool takes_results; /* two files */
     unsigned options;
     unsigned lists; /* the options that may have more than one value */
     /* Prints to job->out and adds rows to job->result, which are saved if it returns RIDGE_OK. */

@@ -45,6 +45,17 @@ static ridge_status parse_size(void *field, const option_spec *spec, const char 
     return RIDGE_OK;
 }
 
+static ridge_status parse_percentage(void *field, const option_spec *spec, const char *text, ridge_error *err)
+{
+    char *end;
+    double value = strtod(text, &end);
+    if (end == text || (*end && strcmp(end, "%") != 0) || !(value >= 0 && value < 100))
+        return ridge_fail(err, RIDGE_INVALID, "%s takes a percentage from 0 to under 100, not '%s'",
+                          spec->name, text);
+    *(percentage *)field = (percentage){true, value / 100};
+    return RIDGE_OK;
+}
+
 static ridge_status add_size(void *field, const option_spec *spec, const char *text, ridge_error *err)
 {
     size_list *list = field;
@@ -132,6 +143,11 @@ static const option_spec specs[] = {
      0},
     {OPT_FILTER, "", "--filter", "REGEX", "only the variants whose names match", parse_text, AT(filter), 0,
      0},
+    {OPT_LIMITS, "", "--threshold", "PERCENT",
+     "the least change that counts (default: 5 if timed, otherwise 1)", parse_percentage, AT(threshold), 0,
+     0},
+    {OPT_LIMITS, "", "--noise", "PERCENT", "how much a timed figure varies from run to run (default 3)",
+     parse_percentage, AT(noise), 0, 0},
     {OPT_RESULT, "", "--json", "FILE", "also write the result as JSON; - replaces the table", parse_text,
      AT(json), 1, 0},
     {OPT_RESULT, "", "--csv", "FILE", "also write its rows as CSV; - replaces the table", parse_text, AT(csv),
@@ -140,7 +156,8 @@ static const option_spec specs[] = {
 
 static bool is_list(const option_spec *spec)
 {
-    return spec->value && spec->parse != parse_text && spec->parse != parse_size;
+    return spec->value && spec->parse != parse_text && spec->parse != parse_size &&
+           spec->parse != parse_percentage;
 }
 
 /* Finds the option that an argument names, and any value joined to it: --name=VALUE or -xVALUE. */
@@ -217,6 +234,8 @@ static ridge_status take_word(parser *p, const char *word, ridge_error *err)
         p->options->subcommand = word;
     else if (p->command->takes_model && !p->options->model)
         p->options->model = word;
+    else if (p->command->takes_results && !p->options->results[1])
+        p->options->results[p->options->results[0] != NULL] = word;
     else
         return ridge_fail(err, RIDGE_INVALID, "unexpected argument '%s'; see 'ridge %s --help'", word,
                           p->command->name);
@@ -228,6 +247,9 @@ static ridge_status check_words(const run_options *options, const cli_command *c
     if (command->takes_model && !options->model)
         return ridge_fail(err, RIDGE_INVALID, "no model named; usage: ridge %s %s", command->name,
                           command->usage);
+    if (command->takes_results && !options->results[1])
+        return ridge_fail(err, RIDGE_INVALID, "two result files are needed; usage: ridge %s %s",
+                          command->name, command->usage);
     if (!command->subcommands)
         return RIDGE_OK;
     char known[256] = "";

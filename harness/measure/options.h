@@ -45,6 +45,11 @@ typedef struct {
 } isa_list;
 
 typedef struct {
+    bool is_set;
+    double share; /* 0.05 for 5% */
+} percentage;
+
+typedef struct {
     const char *subcommand, *model;
     ridge_registry *registry; /* with what --plugin adds; NULL without it */
     recipe_list recipes;
@@ -57,6 +62,8 @@ typedef struct {
     const char *text_column, *label_column, *encoding;
     const char *prompt, *file, *output, *filter;
     const char *json, *csv;
+    const char *results[2];
+    percentage threshold, noise;
     bool ops;
     bool no_header, lines, help;
     /* The --benchmark_* arguments, untouched. */

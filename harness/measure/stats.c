@@ -47,6 +47,11 @@ static double central_mass(double t, size_t degrees)
     return odd ? (angle + sin(angle) * sum) * M_2_PI : sin(angle) * sum;
 }
 
+double stats_t_tails(double t, size_t degrees)
+{
+    return fmax(0, 1 - central_mass(fabs(t), degrees));
+}
+
 double stats_t95(size_t degrees)
 {
     assert(degrees >= 1);

@@ -30,4 +30,7 @@ estimate stats_mean(const double *samples, size_t count);
 /* The 97.5th percentile of Student's t distribution, for at least one degree of freedom. */
 double stats_t95(size_t degrees);
 
+/* The chance that Student's t is further from 0 than this: a two-sided p-value. */
+double stats_t_tails(double t, size_t degrees);
+
 #endif
