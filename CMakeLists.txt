@@ -10,6 +10,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+include(GNUInstallDirs)
 include(.cmake/flags.cmake)
 include(.cmake/variants.cmake)
 
@@ -20,6 +21,9 @@ add_subdirectory(kernels)
 add_subdirectory(roofline)
 add_subdirectory(models)
 add_subdirectory(harness)
+
+install(DIRECTORY kernels/include/ models/include/ roofline/include/ TYPE INCLUDE)
+install(DIRECTORY docs/ TYPE DOC)
 
 if(RIDGE_TESTS)
     enable_testing()

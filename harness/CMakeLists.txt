@@ -60,3 +60,9 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cli/commands.def)
 add_executable(ridge cli/main.c ${commands})
 target_link_libraries(ridge PRIVATE ridge_harness)
 set_target_properties(ridge PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+# Plug-ins link with nothing: the program gives them its formats and layouts when it loads them.
+set(exports "${CMAKE_CURRENT_SOURCE_DIR}/cli/exports.list")
+target_link_options(ridge PRIVATE "LINKER:--dynamic-list=${exports}")
+set_property(TARGET ridge APPEND PROPERTY LINK_DEPENDS "${exports}")
+install(TARGETS ridge)

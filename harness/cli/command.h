@@ -26,7 +26,8 @@ enum {
     OPT_RESULT = 1 << 17,    /* --json and --csv */
     OPT_OPS = 1 << 27,
     OPT_LIMITS = 1 << 28, /* --threshold and --noise */
-    OPT_ENGINE = OPT_THREADS | OPT_ISA | OPT_KERNEL,
+    OPT_PLUGIN = 1 << 30, /* and --check-timeout */
+    OPT_ENGINE = OPT_PLUGIN | OPT_THREADS | OPT_ISA | OPT_KERNEL,
 };
 
 typedef struct {
@@ -48,7 +49,8 @@ typedef struct {
 #include "harness/cli/commands.def"
 #undef COMMAND
 
-/* Parses the arguments that follow the command's name. If one is --help, only out->help is set. */
+/* Parses the arguments that follow the command's name. If one is --help, only out->help is set.
+ * Plug-ins are loaded: call plugins_release() afterwards, even on failure. */
 ridge_status options_parse(run_options *out, const cli_command *command, int argc, char **argv,
                            ridge_error *err);
 

@@ -1,6 +1,7 @@
 /* Finds the command, runs it, saves its result, and turns its status into an exit status. */
 #include "harness/cli/command.h"
 
+#include "harness/lab/plugins.h"
 #include "harness/report/destination.h"
 #include "harness/report/terminal.h"
 #include "kernels/core/common.h"
@@ -59,6 +60,24 @@ static ridge_status save(destination *to, void (*write)(FILE *, const run_result
     return destination_commit(to, err);
 }
 
+static bool is_subcommand(const run_options *options, const char *name)
+{
+    return options->subcommand && strcmp(options->subcommand, name) == 0;
+}
+
+/* No figure and no answer comes from a plug-in that is wrong. */
+static ridge_status run_checked(run_job *job, const cli_command *command, ridge_error *err)
+{
+    const run_options *options = job->options;
+    bool proceed = true;
+    if (!is_subcommand(options, "list") && !is_subcommand(options, "check"))
+        RIDGE_TRY(plugins_verify(&proceed, job, is_subcommand(options, "bench"), err));
+    if (proceed)
+        RIDGE_TRY(command->run(job, err));
+    plugins_record(job->result, proceed && command->options & OPT_RESULT ? job->out : NULL, options);
+    return RIDGE_OK;
+}
+
 static ridge_status run_and_save(run_job *job, destination *json, destination *csv,
                                  const cli_command *command, ridge_error *err)
 {
@@ -72,28 +91,19 @@ static ridge_status run_and_save(run_job *job, destination *json, destination *c
     if (!job->out)
         return ridge_fail(err, RIDGE_SYSTEM, "cannot open /dev/null");
 
-    RIDGE_TRY(command->run(job, err));
+    RIDGE_TRY(run_checked(job, command, err));
     RIDGE_TRY(save(json, result_write_json, job->result, err));
     return save(csv, result_write_csv, job->result, err);
 }
 
 /* argv starts at the command's name. */
-static ridge_status run_command(bool *check_failed, int argc, char **argv, ridge_error *err)
+static ridge_status run_parsed(bool *check_failed, const cli_command *command, const run_options *options,
+                               int argc, char **argv, ridge_error *err)
 {
-    const cli_command *command;
-    run_options options;
-    RIDGE_TRY(find_command(&command, argv[0], err));
-    RIDGE_TRY(options_parse(&options, command, argc - 1, argv + 1, err));
-    if (options.help) {
-        options_print_help(stdout, command);
-        return RIDGE_OK;
-    }
-
     run_result result;
     result_init(&result, argc, argv);
     progress_bar bar;
-    run_job job = {
-        .options = &options, .result = &result, .out = stdout, .progress = progress_bar_init(&bar)};
+    run_job job = {.options = options, .result = &result, .out = stdout, .progress = progress_bar_init(&bar)};
     destination json = {0};
     destination csv = {0};
     ridge_status status = run_and_save(&job, &json, &csv, command, err);
@@ -104,6 +114,20 @@ static ridge_status run_command(bool *check_failed, int argc, char **argv, ridge
     destination_release(&json);
     destination_release(&csv);
     result_release(&result);
+    return status;
+}
+
+static ridge_status run_command(bool *check_failed, int argc, char **argv, ridge_error *err)
+{
+    const cli_command *command;
+    run_options options;
+    RIDGE_TRY(find_command(&command, argv[0], err));
+    ridge_status status = options_parse(&options, command, argc - 1, argv + 1, err);
+    if (status == RIDGE_OK && options.help)
+        options_print_help(stdout, command);
+    else if (status == RIDGE_OK)
+        status = run_parsed(check_failed, command, &options, argc, argv, err);
+    plugins_release(&options);
     return status;
 }
 

@@ -1,6 +1,7 @@
 /* The shared options: one table gives both the parser and the help. */
 #include "harness/cli/command.h"
 
+#include "harness/lab/plugins.h"
 #include "kernels/core/common.h"
 
 #include <ridge/ctx.h>
@@ -25,6 +26,12 @@ struct option_spec {
     size_t offset;
     size_t least, most;
 };
+
+/* The options that a field is part of. */
+static const run_options *options_of(const void *field, const option_spec *spec)
+{
+    return (const run_options *)((const char *)field - spec->offset);
+}
 
 static ridge_status parse_text(void *field, const option_spec *spec, const char *text, ridge_error *err)
 {
@@ -64,9 +71,8 @@ static ridge_status add_size(void *field, const option_spec *spec, const char *t
 
 static ridge_status add_recipe(void *field, const option_spec *spec, const char *text, ridge_error *err)
 {
-    (void)spec;
     recipe_list *list = field;
-    return ridge_recipe_parse(&list->items[list->count++], text, err);
+    return ridge_recipe_parse_with(&list->items[list->count++], options_of(field, spec)->registry, text, err);
 }
 
 static ridge_status add_isa(void *field, const option_spec *spec, const char *text, ridge_error *err)
@@ -87,7 +93,7 @@ static ridge_status add_kernels(void *field, const option_spec *spec, const char
     snprintf(copy, sizeof copy, "%s", text);
     for (char *rest = copy; rest;) {
         const char *name = strsep(&rest, "+");
-        const ridge_variant *variant = ridge_variant_find(name);
+        const ridge_variant *variant = ridge_registry_variant_find(options_of(field, spec)->registry, name);
         if (!variant)
             return ridge_fail(err, RIDGE_NOT_FOUND,
                               "no kernel variant is named '%s'; see 'ridge kernels list'", name);
@@ -97,6 +103,14 @@ static ridge_status add_kernels(void *field, const option_spec *spec, const char
         set->names[set->count++] = variant->name;
     }
     return RIDGE_OK;
+}
+
+static ridge_status add_plugin(void *field, const option_spec *spec, const char *text, ridge_error *err)
+{
+    plugin_list *list = field;
+    if (list->count == OPTION_MAX_PLUGINS)
+        return ridge_fail(err, RIDGE_INVALID, "more than %d %s options", OPTION_MAX_PLUGINS, spec->name);
+    return parse_text(&list->items[list->count++].given, spec, text, err);
 }
 
 #define AT(field) offsetof(run_options, field)
@@ -119,6 +133,10 @@ static const option_spec specs[] = {
     {OPT_KERNEL, "", "--kernel", "NAME", "force a variant wherever it fits; A+B forces both", add_kernels,
      AT(kernels), 0, 0},
     {OPT_OPS, "", "--ops", NULL, "also time each operation, against its roofline", NULL, AT(ops), 0, 0},
+    {OPT_PLUGIN, "", "--plugin", "FILE.so", "add a plug-in's variants and formats; may be repeated",
+     add_plugin, AT(plugins), 1, 0},
+    {OPT_PLUGIN, "", "--check-timeout", "SECONDS",
+     "a plug-in has hung if one case takes this long (default 15)", parse_size, AT(check_timeout), 1, 86400},
     {OPT_SEED, "", "--seed", "N", "of random tokens, weights and inputs (default 0)", parse_size, AT(seed), 0,
      INT64_MAX},
     {OPT_TASK, "", "--task", "NAME",
@@ -157,7 +175,7 @@ static const option_spec specs[] = {
 static bool is_list(const option_spec *spec)
 {
     return spec->value && spec->parse != parse_text && spec->parse != parse_size &&
-           spec->parse != parse_percentage;
+           spec->parse != add_plugin && spec->parse != parse_percentage;
 }
 
 /* Finds the option that an argument names, and any value joined to it: --name=VALUE or -xVALUE. */
@@ -181,12 +199,15 @@ typedef struct {
     run_options *options;
     const cli_command *command;
     size_t values[RIDGE_COUNT(specs)]; /* how many each option has had */
+    bool plugins;                      /* this pass takes their options, and no others */
 } parser;
 
 static ridge_status take_value(parser *p, const option_spec *spec, const char *text, ridge_error *err)
 {
+    if (p->plugins != (spec->flag == OPT_PLUGIN))
+        return RIDGE_OK;
     size_t most = p->command->lists & spec->flag && is_list(spec) ? OPTION_MAX_ITEMS : 1;
-    if (++p->values[spec - specs] > most)
+    if (++p->values[spec - specs] > most && spec->parse != add_plugin)
         return ridge_fail(err, RIDGE_INVALID, "'ridge %s' takes %s%zu value%s for %s", p->command->name,
                           most > 1 ? "at most " : "", most, most > 1 ? "s" : "", spec->name);
     return spec->parse((char *)p->options + spec->offset, spec, text, err);
@@ -210,7 +231,8 @@ static ridge_status take_option(parser *p, int *at, int argc, char **argv, ridge
     if (p->command->options & OPT_BENCHMARK && strncmp(arg, "--benchmark_", strlen("--benchmark_")) == 0) {
         if (p->options->benchmark.count == OPTION_MAX_ITEMS)
             return ridge_fail(err, RIDGE_INVALID, "more than %d --benchmark_ options", OPTION_MAX_ITEMS);
-        p->options->benchmark.items[p->options->benchmark.count++] = arg;
+        if (!p->plugins)
+            p->options->benchmark.items[p->options->benchmark.count++] = arg;
         return RIDGE_OK;
     }
     const char *value = NULL;
@@ -261,24 +283,35 @@ static ridge_status check_words(const run_options *options, const cli_command *c
     return ridge_fail(err, RIDGE_INVALID, "'ridge %s' must be followed by one of: %s", command->name, known);
 }
 
+static ridge_status take_all(parser *p, int argc, char **argv, ridge_error *err)
+{
+    bool only_words = false;
+    for (int i = 0; i < argc; i++) {
+        if (only_words || argv[i][0] != '-' || !argv[i][1]) {
+            if (!p->plugins)
+                RIDGE_TRY(take_word(p, argv[i], err));
+        } else if (strcmp(argv[i], "--") == 0) {
+            only_words = true;
+        } else if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
+            p->options->help = true;
+            return RIDGE_OK;
+        } else {
+            RIDGE_TRY(take_option(p, &i, argc, argv, err));
+        }
+    }
+    return RIDGE_OK;
+}
+
+/* Plug-ins come first, wherever they stand, since other options name what they add. */
 ridge_status options_parse(run_options *out, const cli_command *command, int argc, char **argv,
                            ridge_error *err)
 {
     memset(out, 0, sizeof *out);
-    parser p = {.options = out, .command = command};
-    bool only_words = false;
-    for (int i = 0; i < argc; i++) {
-        if (only_words || argv[i][0] != '-' || !argv[i][1]) {
-            RIDGE_TRY(take_word(&p, argv[i], err));
-        } else if (strcmp(argv[i], "--") == 0) {
-            only_words = true;
-        } else if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
-            out->help = true;
-            return RIDGE_OK;
-        } else {
-            RIDGE_TRY(take_option(&p, &i, argc, argv, err));
-        }
-    }
+    RIDGE_TRY(take_all(&(parser){.options = out, .command = command, .plugins = true}, argc, argv, err));
+    if (out->help)
+        return RIDGE_OK;
+    RIDGE_TRY(plugins_load(out, err));
+    RIDGE_TRY(take_all(&(parser){.options = out, .command = command}, argc, argv, err));
     return check_words(out, command, err);
 }
 

@@ -26,15 +26,15 @@ typedef struct {
     ridge_mat q, k, v, y;
 } attention_case;
 
-static void round_to_format(kernel_trial *trial, ridge_mat m, const ridge_format *format)
+/* Each head of each token is one stored row. */
+static void round_to_format(kernel_trial *trial, ridge_mat m, const ridge_kv *kv)
 {
-    void *stored = trial_buffer(trial, format->row_bytes(m.cols), 1);
-    for (size_t row = 0; row < m.rows; row++) {
-        float *values = ridge_mat_row(m, row);
-        for (size_t i = 0; i < m.cols; i++)
-            values[i] = fmaxf(-format->largest, fminf(format->largest, values[i]));
-        format->quantize(stored, values, m.cols);
-        format->dequantize(values, stored, m.cols);
+    void *stored = trial_buffer(trial, kv->format->row_bytes(kv->head_dim), 1);
+    trial_clamp(m, kv->format);
+    for (size_t i = 0; i < m.rows * KV_HEADS; i++) {
+        float *values = ridge_mat_row(m, i / KV_HEADS) + i % KV_HEADS * kv->head_dim;
+        kv->format->quantize(stored, values, kv->head_dim);
+        kv->format->dequantize(values, stored, kv->head_dim);
     }
 }
 
@@ -44,6 +44,7 @@ static void fill_cache(kernel_trial *trial, attention_case *c)
     const size_t keys = c->shape.keys, width = KV_HEADS * c->shape.head_dim;
     const size_t n_pages = ridge_div_up(keys, RIDGE_PAGE), slots = n_pages * RIDGE_PAGE;
     c->kv.pages = trial_buffer(trial, n_pages * c->kv.page_bytes, 64);
+    trial_label(trial, "the pages");
     for (size_t i = 0; i < n_pages; i++)
         c->pages[i] = (uint32_t)(n_pages - 1 - i);
     ridge_mat stale = trial_matrix(trial, slots, width, 0, 4);
@@ -57,8 +58,8 @@ static void fill_cache(kernel_trial *trial, attention_case *c)
     if (c->shape.fill == FILL_LARGE)
         c->v.data[0] = -1e6F; /* beyond f16 */
     ridge_kv_append(trial->ctx, &c->kv, c->k, c->v, &(ridge_segment){keys, 0, keys, c->pages}, 1);
-    round_to_format(trial, c->k, c->kv.format);
-    round_to_format(trial, c->v, c->kv.format);
+    round_to_format(trial, c->k, &c->kv);
+    round_to_format(trial, c->v, &c->kv);
 }
 
 /* An error in a score, of up to `slip`, is a relative error in its weight. Then each key adds a rounding.
@@ -99,6 +100,38 @@ static void compare_head(kernel_trial *trial, const attention_case *c, size_t ro
     }
 }
 
+/* Calls the variant directly, since the driver's scratch memory has no guards. */
+static void check_tile(kernel_trial *trial, const attention_case *c)
+{
+    const ridge_attention_kernel *kernel = c->kv.kernel;
+    const size_t rows = ridge_min(kernel->rows, c->q.rows), keys = ridge_min(c->shape.keys, RIDGE_KEY_TILE);
+    const size_t d = c->shape.head_dim, padded = ridge_padded_dim(d);
+    ridge_attention_tile tile = {.rows = rows, .head_dim = d, .scale = 1};
+    ridge_mat q = trial_matrix(trial, rows, padded, 0, 64);
+    trial_label(trial, "the queries");
+    ridge_mat_copy(ridge_mat_cols(q, 0, d), ridge_mat_cols(c->q, 0, d));
+    ridge_key_range *visible = trial_buffer(trial, rows * sizeof *visible, sizeof *visible);
+    trial_label(trial, "the visible ranges");
+    for (size_t row = 0; row < rows; row++)
+        visible[row] = (ridge_key_range){0, keys};
+    for (size_t page = 0; page < ridge_div_up(keys, RIDGE_PAGE); page++)
+        tile.pages[page] = ridge_kv_head(&c->kv, c->pages[page], KV_HEADS - 1);
+    tile.q = q.data;
+    tile.visible = visible;
+    tile.out = trial_matrix(trial, rows, padded, 0, 64).data;
+    trial_label(trial, "the outputs");
+    tile.softmax = trial_buffer(trial, rows * sizeof *tile.softmax, sizeof *tile.softmax);
+    trial_label(trial, "the softmaxes");
+    if (kernel->enter)
+        kernel->enter();
+    kernel->attend(&tile);
+    if (kernel->leave)
+        kernel->leave();
+    for (size_t i = 0; i < rows * d; i++)
+        if (!isfinite(tile.out[i / d * padded + i % d]))
+            trial_fail(trial, "one tile alone: [%zu, %zu] is not finite", i / d, i % d);
+}
+
 static void run_case(kernel_trial *trial, attention_shape s, const char *mask_name)
 {
     if (!trial_case(trial, "%s, %zu queries from %zu, %zu keys, %zu heads a group, size %zu, %s values",
@@ -108,6 +141,10 @@ static void run_case(kernel_trial *trial, attention_shape s, const char *mask_na
     ridge_error err;
     if (ridge_kv_plan(&c.kv, trial->ctx, trial->variant->format, KV_HEADS, s.head_dim, &err) != RIDGE_OK) {
         trial_fail(trial, "%s", err.message);
+        return;
+    }
+    if (c.kv.page_bytes == 0 || c.kv.page_bytes / KV_HEADS % 64 != 0) {
+        trial_fail(trial, "head_bytes gives %zu; it must be a multiple of 64", c.kv.page_bytes / KV_HEADS);
         return;
     }
     fill_cache(trial, &c);
@@ -128,6 +165,8 @@ static void run_case(kernel_trial *trial, attention_shape s, const char *mask_na
     ridge_attention(trial->ctx, alone, ridge_mat_rows(c.q, row, 1), &c.kv, s.mask,
                     &(ridge_segment){1, s.position + row, s.keys, c.pages}, 1);
     trial_expect_same(trial, alone, ridge_mat_rows(c.y, row, 1), "one query alone");
+    if (c.kv.kernel->attend)
+        check_tile(trial, &c);
 }
 
 void check_attention(kernel_trial *trial)
@@ -158,6 +197,7 @@ void check_attention(kernel_trial *trial)
                                      .rows = spans[i][2],
                                      .mask = masks[m].mask,
                                      .fill = fills[index % RIDGE_COUNT(fills)]};
+            shape.head_dim = ridge_round_up(shape.head_dim, trial->format->block);
             run_case(trial, shape, masks[m].name);
         }
     }

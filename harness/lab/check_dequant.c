@@ -30,6 +30,7 @@ static void check_fill(kernel_trial *trial, const ridge_format *format, size_t w
         return;
     ridge_mat x = trial_matrix(trial, 1, width, 0, 4), back = trial_matrix(trial, 1, width, 0, 4);
     trial_fill(trial, x, fill);
+    trial_clamp(x, format);
     compare_with_definition(trial, format, x, back);
 
     double largest = 0;
@@ -47,7 +48,7 @@ static void check_special(kernel_trial *trial, const ridge_format *format, float
 {
     if (!trial_case(trial, "%s, halves of steps up to %g", format->name, peak))
         return;
-    const size_t width = 2 * ridge_max(format->block, 32);
+    const size_t width = ridge_round_up(2 * ridge_max(format->block, 32), format->block);
     ridge_mat x = trial_matrix(trial, 1, width, 0, 4), back = trial_matrix(trial, 1, width, 0, 4);
     float step = !isfinite(peak) ? 1 : fabsf(peak) > 1000 || fabsf(peak) < 1 ? peak / 64 : 0.5F;
     for (size_t i = 0; i < width; i++)
@@ -57,19 +58,19 @@ static void check_special(kernel_trial *trial, const ridge_format *format, float
         trial_fail(trial, "%g came back as %g", peak, back.data[3]);
 }
 
-void check_dequant(kernel_trial *trial)
+static void check_format(kernel_trial *trial, const ridge_format *format)
 {
     static const size_t units[] = {1, 2, 7, 8, 9, 17, 100};
-    for (size_t f = 0; f < ridge_format_count(); f++) {
-        const ridge_format *format = ridge_format_at(f);
-        if (!variant_takes(trial->variant, format))
-            continue;
-        for (size_t i = 0; i < RIDGE_COUNT(units); i++)
-            for (fill_kind fill = 0; fill < FILL_END; fill++)
-                check_fill(trial, format, units[i] * format->block, fill);
-        const float peaks[] = {8, -8, 127, -127, 1e-25F, 1e-41F, format->largest, INFINITY, NAN};
-        for (size_t i = 0; i < RIDGE_COUNT(peaks); i++)
-            if (isfinite(peaks[i]) || format->activations)
-                check_special(trial, format, peaks[i]);
-    }
+    for (size_t i = 0; i < RIDGE_COUNT(units); i++)
+        for (fill_kind fill = 0; fill < FILL_END; fill++)
+            check_fill(trial, format, units[i] * format->block, fill);
+    const float peaks[] = {8, -8, 127, -127, 1e-25F, 1e-41F, format->largest, INFINITY, NAN};
+    for (size_t i = 0; i < RIDGE_COUNT(peaks); i++)
+        if (isfinite(peaks[i]) ? fabsf(peaks[i]) <= format->largest : format->activations)
+            check_special(trial, format, peaks[i]);
+}
+
+void check_dequant(kernel_trial *trial)
+{
+    trial_each_format(trial, check_format);
 }

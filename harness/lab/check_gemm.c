@@ -17,9 +17,12 @@ static void pack_weights(kernel_trial *trial, gemm_case *c, fill_kind fill)
 {
     const ridge_format *format = c->w.format;
     c->w.data = trial_buffer(trial, ridge_matrix_bytes(&c->w), 32);
+    trial_label(trial, "the packed weights");
     c->weights = trial_matrix(trial, c->w.rows, c->w.cols, 0, 4);
     trial_fill(trial, c->weights, fill);
+    trial_clamp(c->weights, format);
     void *stored = trial_buffer(trial, format->row_bytes(c->w.cols), 1);
+    trial_label(trial, "a stored row");
     for (size_t row = 0; row < c->w.rows; row++) {
         format->quantize(stored, ridge_mat_row(c->weights, row), c->w.cols);
         format->dequantize(ridge_mat_row(c->weights, row), stored, c->w.cols);
@@ -32,6 +35,7 @@ static void prepare_values(kernel_trial *trial, gemm_case *c)
     const ridge_format *format = c->kernel->activations;
     c->prepared_stride = format->row_bytes(c->x.cols);
     c->prepared = trial_buffer(trial, c->x.rows * c->prepared_stride, 4);
+    trial_label(trial, "the activations");
     c->values = trial_matrix(trial, c->x.rows, c->x.cols, 0, 4);
     for (size_t row = 0; row < c->x.rows; row++) {
         format->quantize(c->prepared + row * c->prepared_stride, ridge_mat_row(c->x, row), c->x.cols);
@@ -46,7 +50,7 @@ static void compare_with_float64(kernel_trial *trial, const gemm_case *c, bool o
 {
     size_t k = c->w.cols, terms = one_block ? 32 : k;
     bool floats = c->kernel->arith == RIDGE_ARITH_F32 || c->kernel->arith == RIDGE_ARITH_BF16;
-    size_t roundings = floats ? terms + 1 : terms / 32 + 6;
+    size_t roundings = floats ? terms + 1 : terms / ridge_min(32, c->w.format->block) + 6;
     for (size_t row = 0; row < c->y.rows; row++) {
         for (size_t col = 0; col < c->y.cols; col++) {
             const float *x = ridge_mat_row(c->values, row), *w = ridge_mat_row(c->weights, col);
@@ -74,6 +78,7 @@ static void check_path(kernel_trial *trial, const gemm_case *c, bool few)
                             .k = c->w.cols};
     size_t row = c->x.rows - tile.rows, panel = all_panels - tile.panels, width = tile.panels * RIDGE_PANEL;
     ridge_mat sums = trial_matrix(trial, tile.rows, width, RIDGE_GEMM_SUMS_STRIDE - width, 64);
+    trial_label(trial, "the sums");
     tile.sums = sums.data;
     tile.x = c->prepared + row * tile.x_stride;
     tile.w = (const char *)c->w.data + panel * tile.w_stride;
@@ -82,6 +87,7 @@ static void check_path(kernel_trial *trial, const gemm_case *c, bool few)
     if (!few && kernel->expand) {
         size_t stride = ridge_round_up(kernel->expanded_bytes(tile.k), 64);
         char *expanded = trial_buffer(trial, tile.panels * stride, 64);
+        trial_label(trial, "the expanded panels");
         for (size_t i = 0; i < tile.panels; i++)
             kernel->expand(expanded + i * stride, tile.w + i * tile.w_stride, &c->w);
         tile.w = expanded;
@@ -122,8 +128,10 @@ static void run_case(kernel_trial *trial, const ridge_format *format, size_t m, 
     }
     pack_weights(trial, &c, fill == FILL_ONE_BLOCK || fill == FILL_ZERO ? FILL_NORMAL : fill);
     c.x = trial_matrix(trial, m, k, m % 3, 4);
+    trial_label(trial, "the input");
     c.y = trial_matrix(trial, m, n, 3, 4);
     trial_fill(trial, c.x, fill);
+    trial_clamp(c.x, c.kernel->activations);
     prepare_values(trial, &c);
 
     ridge_gemm(trial->ctx, c.y, c.x, &c.w, (ridge_epilogue){0});
@@ -151,14 +159,13 @@ static void check_format(kernel_trial *trial, const ridge_format *format)
         }
     }
     /* Enough tokens that the driver splits them, and rows long enough to overflow a sum that can. */
-    run_case(trial, format, 101, 35, 2 * ridge_max(format->block, 32), FILL_NORMAL);
-    run_case(trial, format, 2, 2, 32768, FILL_CONSTANT);
-    run_case(trial, format, 2, 2, 32768, FILL_SIGNS);
+    run_case(trial, format, 101, 35, ridge_round_up(2 * ridge_max(format->block, 32), format->block),
+             FILL_NORMAL);
+    run_case(trial, format, 2, 2, ridge_round_up(32768, format->block), FILL_CONSTANT);
+    run_case(trial, format, 2, 2, ridge_round_up(32768, format->block), FILL_SIGNS);
 }
 
 void check_gemm(kernel_trial *trial)
 {
-    for (size_t i = 0; i < ridge_format_count(); i++)
-        if (variant_takes(trial->variant, ridge_format_at(i)))
-            check_format(trial, ridge_format_at(i));
+    trial_each_format(trial, check_format);
 }

@@ -20,6 +20,8 @@ json_t *variant_fields(const ridge_variant *variant);
 
 /* Checks a variant. A failure is warned of, with its case and seed, and sets the job's exit status. */
 ridge_status lab_verify(check_verdict *out, run_job *job, const ridge_variant *variant, ridge_error *err);
+ridge_status lab_verify_format(check_verdict *out, run_job *job, const ridge_format *format,
+                               ridge_error *err);
 
 ridge_status lab_list(run_job *job, const variant_list *variants, ridge_error *err);
 ridge_status lab_check(run_job *job, const variant_list *variants, ridge_error *err);

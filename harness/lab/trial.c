@@ -2,18 +2,14 @@
 
 #include "kernels/formats/half.h"
 
-#include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #define MARK 0x7fc5a5a5U /* a NaN, so that a stray read shows too */
 
 bool trial_case(kernel_trial *trial, const char *format, ...)
 {
-    for (; trial->n_buffers; trial->n_buffers--)
-        munmap(trial->buffers[trial->n_buffers - 1].mapping, trial->buffers[trial->n_buffers - 1].bytes);
+    trial_end_case(trial);
     if (trial->verdict->failure[0])
         return false;
     va_list args;
@@ -24,16 +20,15 @@ bool trial_case(kernel_trial *trial, const char *format, ...)
     return true;
 }
 
-void *trial_buffer(kernel_trial *trial, size_t bytes, size_t alignment)
+void trial_each_format(kernel_trial *trial, void (*check)(kernel_trial *trial, const ridge_format *format))
 {
-    assert(trial->n_buffers < TRIAL_MAX_BUFFERS);
-    size_t page = (size_t)sysconf(_SC_PAGESIZE), inside = ridge_round_up(bytes, page);
-    char *mapping = mmap(NULL, inside + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapping == MAP_FAILED || mprotect(mapping + page, inside, PROT_READ | PROT_WRITE) != 0)
-        _exit(CHECK_EXIT_ENVIRONMENT);
-    trial->buffers[trial->n_buffers].mapping = mapping;
-    trial->buffers[trial->n_buffers++].bytes = inside + 2 * page;
-    return mapping + page + (trial->verdict->cases % 4 == 0 ? 0 : inside - ridge_round_up(bytes, alignment));
+    size_t count = trial->format ? 1 : ridge_registry_format_count(trial->registry);
+    for (size_t i = 0; i < count; i++) {
+        const ridge_format *format =
+            trial->format ? trial->format : ridge_registry_format_at(trial->registry, i);
+        if (variant_takes(trial->variant, format))
+            check(trial, format);
+    }
 }
 
 ridge_mat trial_matrix(kernel_trial *trial, size_t rows, size_t cols, size_t gap, size_t alignment)
@@ -83,6 +78,14 @@ void trial_fill(kernel_trial *trial, ridge_mat m, fill_kind kind)
         for (size_t col = 0; col < m.cols; col++)
             ridge_mat_row(m, row)[col] =
                 fill_value(kind, row, col, m.cols, ridge_random_normal(&trial->random));
+}
+
+void trial_clamp(ridge_mat m, const ridge_format *format)
+{
+    for (size_t row = 0; row < m.rows; row++)
+        for (float *at = ridge_mat_row(m, row), *end = at + m.cols; at < end; at++)
+            if (fabsf(*at) > format->largest)
+                *at = copysignf(format->largest, *at);
 }
 
 void trial_fail(kernel_trial *trial, const char *format, ...)

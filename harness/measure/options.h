@@ -7,6 +7,7 @@
 
 #define OPTION_MAX_ITEMS 64
 #define OPTION_MAX_KERNELS 8
+#define OPTION_MAX_PLUGINS 16
 
 /* A list whose option was not given has a count of 0, and a first item of zeros. */
 typedef struct {
@@ -49,9 +50,25 @@ typedef struct {
     double share; /* 0.05 for 5% */
 } percentage;
 
+/* All but `given` is filled in by plugins_load(). */
+typedef struct {
+    const char *given, *name;
+    char *path; /* absolute */
+    char sha256[65];
+    void *handle;
+    size_t first_variant, end_variant, first_format, end_format; /* its part of the registry */
+} plugin_file;
+
+typedef struct {
+    plugin_file items[OPTION_MAX_PLUGINS];
+    size_t count;
+} plugin_list;
+
 typedef struct {
     const char *subcommand, *model;
     ridge_registry *registry; /* with what --plugin adds; NULL without it */
+    plugin_list plugins;
+    size_t check_timeout; /* seconds; 0 if not given */
     recipe_list recipes;
     isa_list isas;
     kernel_list kernels;

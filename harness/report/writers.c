@@ -75,13 +75,35 @@ static void write_line(FILE *stream, json_t *columns, const json_t *row)
     fputc('\n', stream);
 }
 
+/* A CSV file has only rows, so each of them carries the plug-ins' paths and hashes. */
+static json_t *plugin_columns(const run_result *result)
+{
+    const json_t *plugins = json_object_get(result->root, "plugins");
+    json_t *columns = json_object();
+    for (size_t i = 0; i < json_array_size(plugins); i++) {
+        char key[48];
+        snprintf(key, sizeof key, "plugin_%zu_path", i + 1);
+        result_set_text(columns, key, result_get_text(json_array_get(plugins, i), "path"));
+        snprintf(key, sizeof key, "plugin_%zu_sha256", i + 1);
+        result_set_text(columns, key, result_get_text(json_array_get(plugins, i), "sha256"));
+    }
+    return columns;
+}
+
 void result_write_csv(FILE *stream, const run_result *result)
 {
     json_t *columns = json_pack("{sn sn sn}", "metric", "value", "unit");
     for (size_t i = 0; i < json_array_size(result->rows); i++)
         json_object_update_missing(columns, json_array_get(result->rows, i));
+    json_t *plugins = plugin_columns(result);
+    json_object_update(columns, plugins);
     write_line(stream, columns, NULL);
-    for (size_t i = 0; i < json_array_size(result->rows); i++)
-        write_line(stream, columns, json_array_get(result->rows, i));
+    for (size_t i = 0; i < json_array_size(result->rows); i++) {
+        json_t *row = json_copy(json_array_get(result->rows, i));
+        json_object_update(row, plugins);
+        write_line(stream, columns, row);
+        json_decref(row);
+    }
+    json_decref(plugins);
     json_decref(columns);
 }

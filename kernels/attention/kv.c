@@ -25,6 +25,10 @@ ridge_status ridge_kv_plan(ridge_kv *out, const ridge_ctx *ctx, const ridge_form
         return ridge_fail(err, RIDGE_UNSUPPORTED,
                           "%zu heads of size %zu; attention takes 1 to %d of size 1 to %d", heads, head_dim,
                           UINT16_MAX, RIDGE_MAX_HEAD_DIM);
+    if (head_dim % format->block != 0)
+        return ridge_fail(err, RIDGE_UNSUPPORTED,
+                          "heads have size %zu; a KV cache in %s needs a multiple of %zu", head_dim,
+                          format->name, format->block);
     *out = ridge_kv_for(kernel, format, heads, head_dim);
     return RIDGE_OK;
 }

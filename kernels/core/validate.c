@@ -84,6 +84,10 @@ static ridge_status check_gemm(const ridge_registry *registry, const ridge_gemm_
     RIDGE_TRY(require(kernel->many, name, "many", err));
     RIDGE_TRY(require_count(kernel->many_rows, RIDGE_GEMM_MAX_ROWS, name, "many_rows", err));
     RIDGE_TRY(require(!kernel->expand || kernel->expanded_bytes, name, "expanded_bytes", err));
+    RIDGE_TRY(require(!kernel->enter == !kernel->leave, name, "pair of enter and leave", err));
+    RIDGE_TRY(require(kernel->enter || !kernel->few_enters, name, "enter to go with its few_enters", err));
+    if (kernel->many_panels)
+        RIDGE_TRY(require_count(kernel->many_panels, RIDGE_GEMM_MAX_PANELS, name, "many_panels", err));
     if (!kernel->few)
         return require(kernel->few_rows == 0, name, "few to go with its few_rows", err);
     RIDGE_TRY(require_count(kernel->few_rows, RIDGE_GEMM_MAX_ROWS, name, "few_rows", err));
@@ -97,8 +101,12 @@ static ridge_status check_attention(const ridge_attention_kernel *kernel, ridge_
     RIDGE_TRY(require((unsigned)kernel->arith < RIDGE_ARITH_END, name, "known arith", err));
     RIDGE_TRY(require(kernel->head_bytes, name, "head_bytes", err));
     RIDGE_TRY(require(kernel->append, name, "append", err));
-    RIDGE_TRY(require(kernel->attend, name, "attend", err));
-    return require_count(kernel->rows, RIDGE_ATTENTION_MAX_ROWS, name, "rows", err);
+    RIDGE_TRY(require(kernel->attend || kernel->attend_sequence, name, "attend", err));
+    RIDGE_TRY(require(!kernel->enter == !kernel->leave, name, "pair of enter and leave", err));
+    RIDGE_TRY(
+        require(kernel->rounding >= 0 && kernel->rounding <= 0x1p-7F, name, "rounding from 0 to 1/128", err));
+    return kernel->attend ? require_count(kernel->rows, RIDGE_ATTENTION_MAX_ROWS, name, "rows", err)
+                          : RIDGE_OK;
 }
 
 static ridge_status check_dequant(const ridge_dequant_kernel *kernel, ridge_error *err)

@@ -9,7 +9,7 @@
 #include <ridge/attention.h>
 
 #define RIDGE_KEY_TILE 256
-#define RIDGE_ATTENTION_MAX_ROWS 256 /* in one tile */
+#define RIDGE_ATTENTION_MAX_ROWS 48 /* in one tile */
 #define RIDGE_TILE_PAGES (RIDGE_KEY_TILE / RIDGE_PAGE)
 
 /* Rows of queries and outputs are this far apart. A query's padding is undefined. */
