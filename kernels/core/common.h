@@ -35,6 +35,10 @@
     ((n) == 6   ? function(__VA_ARGS__, 6)                                                                   \
      : (n) == 5 ? function(__VA_ARGS__, 5)                                                                   \
                 : RIDGE_WITH_COUNT_4(n, function, __VA_ARGS__))
+#define RIDGE_WITH_COUNT_8(n, function, ...)                                                                 \
+    ((n) == 8   ? function(__VA_ARGS__, 8)                                                                   \
+     : (n) == 7 ? function(__VA_ARGS__, 7)                                                                   \
+                : RIDGE_WITH_COUNT_6(n, function, __VA_ARGS__))
 
 /* Returns from the caller if a call fails. Only for callers that hold nothing to release. */
 #define RIDGE_TRY(call)                                                                                      \

@@ -1,0 +1,31 @@
+#include "kernels/gemm/blocks_vnni.h"
+
+static void few(const ridge_gemm_tile *tile)
+{
+    few_blocks(*tile, FROM_Q4_0);
+}
+
+static void expand(void *dst, const void *panel, const ridge_matrix *w)
+{
+    expand_blocks(dst, panel, w->cols, FROM_Q4_0);
+}
+
+const ridge_gemm_kernel ridge_gemm_q4_0_avxvnni_6x16 = {
+    .variant = {.name = "gemm_q4_0_avxvnni_6x16",
+                .summary = "vpdpbusd, with a rescale for every 32",
+                .kind = RIDGE_KERNEL_GEMM,
+                .format = &ridge_format_q4_0,
+                .needs = RIDGE_CPU_AVX_VNNI,
+                .priority = 25,
+                .untimed = true},
+    .layout = &ridge_layout_q4_0,
+    .activations = &ridge_format_a8_wide,
+    .arith = RIDGE_ARITH_INT8,
+    .few = few,
+    .few_rows = FEW_ROWS,
+    .streams = RIDGE_STREAMS,
+    .many = ridge_gemm_slices_avxvnni_tile,
+    .many_rows = TILE_ROWS,
+    .expand = expand,
+    .expanded_bytes = expanded_blocks_bytes,
+};
