@@ -78,6 +78,15 @@ static ridge_status run_checked(run_job *job, const cli_command *command, ridge_
     return RIDGE_OK;
 }
 
+/* Without --isa a run takes the best that it can get, and says when the system holds something back. */
+static void warn_of_withheld(run_result *result)
+{
+    ridge_cpu cpu;
+    ridge_error withheld;
+    if (ridge_cpu_obtain(&cpu, &withheld, RIDGE_ISA_BEST, NULL) == RIDGE_OK && withheld.status != RIDGE_OK)
+        result_warn(result, "%s; falling back to %s", withheld.message, ridge_isa_name(ridge_isa_of(cpu)));
+}
+
 static ridge_status run_and_save(run_job *job, destination *json, destination *csv,
                                  const cli_command *command, ridge_error *err)
 {
@@ -91,6 +100,8 @@ static ridge_status run_and_save(run_job *job, destination *json, destination *c
     if (!job->out)
         return ridge_fail(err, RIDGE_SYSTEM, "cannot open /dev/null");
 
+    if ((command->options & OPT_ISA) && options->isas.count == 0)
+        warn_of_withheld(job->result);
     RIDGE_TRY(run_checked(job, command, err));
     RIDGE_TRY(save(json, result_write_json, job->result, err));
     return save(csv, result_write_csv, job->result, err);

@@ -80,9 +80,9 @@ static ridge_status add_isa(void *field, const option_spec *spec, const char *te
     (void)spec;
     isa_list *list = field;
     ridge_isa *isa = &list->items[list->count++];
-    ridge_cpu cpu = ridge_cpu_detect();
+    ridge_cpu cpu;
     RIDGE_TRY(ridge_isa_parse(isa, text, err));
-    return ridge_cpu_limit(&cpu, *isa, err);
+    return ridge_cpu_obtain(&cpu, NULL, *isa, err);
 }
 
 static ridge_status add_kernels(void *field, const option_spec *spec, const char *text, ridge_error *err)

@@ -11,11 +11,10 @@
 ridge_status variant_list_of(variant_list *out, const run_options *options, ridge_error *err)
 {
     *out =
-        (variant_list){.items = calloc(ridge_registry_variant_count(options->registry), sizeof *out->items),
-                       .cpu = ridge_cpu_detect()};
+        (variant_list){.items = calloc(ridge_registry_variant_count(options->registry), sizeof *out->items)};
     if (!out->items)
         return ridge_out_of_memory(err);
-    RIDGE_TRY(ridge_cpu_limit(&out->cpu, options->isas.items[0], err));
+    RIDGE_TRY(ridge_cpu_obtain(&out->cpu, NULL, options->isas.items[0], err));
 
     regex_t pattern;
     int failure = regcomp(&pattern, options->filter ? options->filter : "", REG_EXTENDED | REG_NOSUB);

@@ -16,7 +16,9 @@ engine_config engine_config_of(const run_options *options)
 
 ridge_isa engine_isa(const engine_config *config)
 {
-    return config->isa == RIDGE_ISA_BEST ? ridge_isa_of(ridge_cpu_detect()) : config->isa;
+    ridge_cpu cpu;
+    bool best = config->isa == RIDGE_ISA_BEST && ridge_cpu_obtain(&cpu, NULL, config->isa, NULL) == RIDGE_OK;
+    return best ? ridge_isa_of(cpu) : config->isa;
 }
 
 bool engine_config_equal(const engine_config *a, const engine_config *b)

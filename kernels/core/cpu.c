@@ -6,6 +6,14 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    LEAF7_AMX = 1 << 22 | 1 << 24 | 1 << 25, /* bf16, tiles, int8 */
+};
 
 static bool all_set(uint32_t reg, uint32_t bits)
 {
@@ -30,7 +38,6 @@ ridge_cpu ridge_cpu_detect(void)
         XCR0_YMM = 0x6,
         XCR0_ZMM = 0xe0,
         XCR0_TILES = 0x60000,
-        LEAF7_AMX = 1 << 22 | 1 << 24 | 1 << 25, /* bf16, tiles, int8 */
         LEAF7_1_AVX_VNNI = 1 << 4,
         LEAF7_1_BF16 = 1 << 5,
     };
@@ -56,6 +63,23 @@ ridge_cpu ridge_cpu_detect(void)
     return cpu;
 }
 
+/* Linux kills a process that touches a tile without having asked. Asking again does no harm. */
+static ridge_status obtain_amx(ridge_cpu cpu, ridge_error *why)
+{
+    enum {
+        REQUEST_PERMISSION = 0x1023, /* ARCH_REQ_XCOMP_PERM */
+        TILE_DATA = 18,
+    };
+    if (!(cpu & RIDGE_CPU_AMX) && all_set(cpuid(7, 0).d, LEAF7_AMX))
+        return ridge_fail(why, RIDGE_UNSUPPORTED, "this CPU has AMX, but %s",
+                          cpuid(0x1d, 0).a >= 1 ? "the system has not enabled it (Linux does from 5.16)"
+                                                : "its virtual machine gives it no tiles");
+    if ((cpu & RIDGE_CPU_AMX) && syscall(SYS_arch_prctl, REQUEST_PERMISSION, TILE_DATA) != 0)
+        return ridge_fail(why, RIDGE_UNSUPPORTED, "Linux refused permission to use AMX (arch_prctl: %s)",
+                          errno == ENOSPC ? "a thread's signal stack is too small" : strerror(errno));
+    return RIDGE_OK;
+}
+
 #elif defined(__aarch64__)
 #include <sys/auxv.h>
 
@@ -72,6 +96,14 @@ ridge_cpu ridge_cpu_detect(void)
     return 0;
 }
 
+#endif
+
+#if !defined(__x86_64__)
+static ridge_status obtain_amx(ridge_cpu cpu, ridge_error *why)
+{
+    (void)cpu, (void)why;
+    return RIDGE_OK;
+}
 #endif
 
 const char *ridge_cpu_feature_name(ridge_cpu feature)
@@ -123,6 +155,22 @@ ridge_status ridge_cpu_limit(ridge_cpu *cpu, ridge_isa isa, ridge_error *err)
                           usable);
     }
     *cpu &= levels[isa].allows;
+    return RIDGE_OK;
+}
+
+ridge_status ridge_cpu_obtain(ridge_cpu *out, ridge_error *withheld, ridge_isa isa, ridge_error *err)
+{
+    ridge_cpu cpu = ridge_cpu_detect();
+    ridge_error why = {0};
+    if ((isa == RIDGE_ISA_BEST || isa == RIDGE_ISA_AMX) && obtain_amx(cpu, &why) != RIDGE_OK) {
+        if (isa == RIDGE_ISA_AMX)
+            return ridge_fail(err, RIDGE_UNSUPPORTED, "%s", why.message);
+        cpu &= ~(ridge_cpu)RIDGE_CPU_AMX;
+    }
+    RIDGE_TRY(ridge_cpu_limit(&cpu, isa, err));
+    *out = cpu;
+    if (withheld)
+        *withheld = why;
     return RIDGE_OK;
 }
 

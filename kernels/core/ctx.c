@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static ridge_status check_named_kernels(const ridge_ctx_options *options, ridge_cpu cpu, ridge_error *err)
+static ridge_status check_named_kernels(const ridge_ctx_options *options, ridge_cpu cpu,
+                                        const ridge_error *withheld, ridge_error *err)
 {
     for (size_t i = 0; i < options->n_kernels; i++) {
         const ridge_variant *variant = ridge_registry_variant_find(options->registry, options->kernels[i]);
@@ -14,6 +15,8 @@ static ridge_status check_named_kernels(const ridge_ctx_options *options, ridge_
             return ridge_fail(err, RIDGE_NOT_FOUND, "no kernel variant is named '%s'", options->kernels[i]);
         if (ridge_registry_barred(options->registry, variant))
             return ridge_fail(err, RIDGE_INVALID, "%s is wrong, so it cannot be chosen", variant->name);
+        if ((variant->needs & RIDGE_CPU_AMX) && withheld->status != RIDGE_OK)
+            return ridge_fail(err, RIDGE_UNSUPPORTED, "%s cannot run: %s", variant->name, withheld->message);
         if (!ridge_cpu_has(cpu, variant->needs))
             return ridge_fail(err, RIDGE_UNSUPPORTED, "%s needs %s, which %s", variant->name,
                               ridge_isa_name(ridge_isa_of(variant->needs)),
@@ -65,15 +68,17 @@ ridge_status ridge_ctx_create(ridge_ctx **out, const ridge_ctx_options *options,
     if (options->threads > RIDGE_MAX_THREADS)
         return ridge_fail(err, RIDGE_INVALID, "%zu threads asked for; the most is %d", options->threads,
                           RIDGE_MAX_THREADS);
-    ridge_cpu cpu = ridge_cpu_detect();
-    RIDGE_TRY(ridge_cpu_limit(&cpu, options->isa, err));
-    RIDGE_TRY(check_named_kernels(options, cpu, err));
+    ridge_cpu cpu;
+    ridge_error withheld;
+    RIDGE_TRY(ridge_cpu_obtain(&cpu, &withheld, options->isa, err));
+    RIDGE_TRY(check_named_kernels(options, cpu, &withheld, err));
 
     ridge_ctx *ctx = calloc(1, sizeof *ctx);
     if (!ctx)
         return ridge_out_of_memory(err);
     ctx->threads = ridge_max(options->threads, 1);
     ctx->cpu = cpu;
+    ctx->withheld = withheld;
     ctx->registry = options->registry;
     ctx->dry_run = options->dry_run;
     ctx->tunings = options->tunings;
@@ -116,6 +121,11 @@ const ridge_registry *ridge_ctx_registry(const ridge_ctx *ctx)
 ridge_cpu ridge_ctx_cpu(const ridge_ctx *ctx)
 {
     return ctx->cpu;
+}
+
+const char *ridge_ctx_withheld(const ridge_ctx *ctx)
+{
+    return ctx->withheld.status == RIDGE_OK ? NULL : ctx->withheld.message;
 }
 
 const ridge_variant *ridge_ctx_select(const ridge_ctx *ctx, ridge_kernel_kind kind,

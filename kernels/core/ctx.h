@@ -12,6 +12,7 @@ struct ridge_ctx {
     ridge_pool *pool;
     size_t threads;
     ridge_cpu cpu;
+    ridge_error withheld; /* see ridge_cpu_obtain() */
     bool dry_run;
     ridge_allocator allocator;
     ridge_observer observer;

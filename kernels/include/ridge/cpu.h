@@ -34,7 +34,7 @@ typedef enum {
     RIDGE_ISA_END,
 } ridge_isa;
 
-/* The features that both the CPU and the operating system support. */
+/* The features that both the CPU and the operating system support. AMX also needs ridge_cpu_obtain(). */
 ridge_cpu ridge_cpu_detect(void);
 
 static inline bool ridge_cpu_has(ridge_cpu cpu, ridge_cpu needs)
@@ -47,6 +47,13 @@ const char *ridge_cpu_feature_name(ridge_cpu feature);
 
 /* Narrows *cpu to what isa allows. Fails if it lacks isa: there is no silent fallback. */
 ridge_status ridge_cpu_limit(ridge_cpu *cpu, ridge_isa isa, ridge_error *err);
+
+/* The features that this process may use under isa. ridge_ctx_create() calls this.
+ *
+ * If they could include AMX, it asks Linux for permission, which lasts for the life of the process and makes
+ * its signal frames 8 kB larger. When AMX is there but cannot be had, RIDGE_ISA_AMX fails, and RIDGE_ISA_BEST
+ * does without and gives the cause in *withheld, whose status is otherwise RIDGE_OK. withheld may be NULL. */
+ridge_status ridge_cpu_obtain(ridge_cpu *out, ridge_error *withheld, ridge_isa isa, ridge_error *err);
 
 /* The lowest level that allows all of the given features. */
 ridge_isa ridge_isa_of(ridge_cpu features);

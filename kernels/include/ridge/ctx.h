@@ -57,6 +57,9 @@ const ridge_registry *ridge_ctx_registry(const ridge_ctx *ctx);
 /* The features that the context may use: the CPU's, less what its isa option masks. */
 ridge_cpu ridge_ctx_cpu(const ridge_ctx *ctx);
 
+/* Why the context does without a feature of the CPU that its options allow, in one line; or NULL. */
+const char *ridge_ctx_withheld(const ridge_ctx *ctx);
+
 /* The variant that the context uses for a kind of kernel and a format; NULL if none takes the format. */
 const ridge_variant *ridge_ctx_select(const ridge_ctx *ctx, ridge_kernel_kind kind,
                                       const ridge_format *format);
