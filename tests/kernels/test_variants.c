@@ -8,9 +8,11 @@
 static void every_variant_matches_float64(void **state)
 {
     (void)state;
+    ridge_cpu cpu;
+    assert_ok(ridge_cpu_obtain(&cpu, NULL, RIDGE_ISA_BEST, &err));
     for (size_t i = 0; i < ridge_variant_count(); i++) {
         const ridge_variant *variant = ridge_variant_at(i);
-        if (!ridge_cpu_has(ridge_cpu_detect(), variant->needs))
+        if (!ridge_cpu_has(cpu, variant->needs))
             continue;
         check_verdict verdict;
         assert_ok(check_variant(&verdict, variant, 1, &err));

@@ -63,8 +63,8 @@ ridge_session *rig_session(const rig *r, ridge_session_options options)
 ridge_isa rig_next_isa(ridge_isa isa)
 {
     while (++isa < RIDGE_ISA_END) {
-        ridge_cpu cpu = ridge_cpu_detect();
-        if (ridge_cpu_limit(&cpu, isa, NULL) == RIDGE_OK)
+        ridge_cpu cpu;
+        if (ridge_cpu_obtain(&cpu, NULL, isa, NULL) == RIDGE_OK)
             break;
     }
     return isa;

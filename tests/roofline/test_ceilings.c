@@ -40,9 +40,11 @@ static ridge_ctx *context(size_t threads, ridge_isa isa)
 static void peak_loops_do_the_multiply_adds_that_they_claim(void **state)
 {
     (void)state;
+    ridge_cpu cpu;
+    assert_ok(ridge_cpu_obtain(&cpu, NULL, RIDGE_ISA_BEST, &err));
     const ridge_loops *set;
     for (size_t index = 0; (set = ridge_loops_at(index)); index++) {
-        for (size_t i = 0; i < set->n_peaks && ridge_cpu_has(ridge_cpu_detect(), set->needs); i++) {
+        for (size_t i = 0; i < set->n_peaks && ridge_cpu_has(cpu, set->needs); i++) {
             const ridge_peak_loop *loop = &set->peaks[i];
             assert_near(loop->run(102) - loop->run(2), 100.0 * (double)loop->multiply_adds, 0);
         }
