@@ -20,6 +20,6 @@ function(ridge_add_test name label)
     set_tests_properties(${area}/${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900)
 endfunction()
 
-foreach(area kernels roofline io tokenizer models tasks harness)
+foreach(area kernels roofline io tokenizer models tasks harness emulated)
     add_subdirectory(${area})
 endforeach()
