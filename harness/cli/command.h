@@ -24,6 +24,7 @@ enum {
     OPT_FILTER = 1 << 15,
     OPT_BENCHMARK = 1 << 16, /* --benchmark_* */
     OPT_RESULT = 1 << 17,    /* --json and --csv */
+    OPT_QUICK = 1 << 25,
     OPT_OPS = 1 << 27,
     OPT_LIMITS = 1 << 28, /* --threshold and --noise */
     OPT_PLUGIN = 1 << 30, /* and --check-timeout */

@@ -38,6 +38,6 @@ const cli_command command_kernels = {
                 "  ridge kernels bench --filter 'gemm_q4_0' -t 1 --benchmark_min_time=0.5\n",
     .subcommands = subcommands,
     .options = OPT_PLUGIN | OPT_FILTER | OPT_ISA | OPT_THREADS | OPT_REPETITIONS | OPT_SEED | OPT_BENCHMARK |
-               OPT_RESULT,
+               OPT_RESULT | OPT_QUICK,
     .run = run,
 };

@@ -156,6 +156,8 @@ static const option_spec specs[] = {
     {OPT_PROMPT, "", "--prompt", "TEXT", "the input", parse_text, AT(prompt), 0, 0},
     {OPT_FILE, "", "--file", "FILE", "read the input from a UTF-8 file; - is standard input", parse_text,
      AT(file), 1, 0},
+    {OPT_QUICK, "", "--quick", NULL, "check fewer combinations of shapes and values, for emulators", NULL,
+     AT(quick), 0, 0},
     {OPT_LINES, "", "--lines", NULL, "take each line on its own", NULL, AT(lines), 0, 0},
     {OPT_OUTPUT, "-o", "--output", "FILE", "where to write; - is standard output", parse_text, AT(output), 1,
      0},

@@ -62,6 +62,7 @@ static _Noreturn void run_trial(trial_report *report, const check_request *reque
                           .registry = request->registry,
                           .random = {request->seed},
                           .timeout_s = request->timeout_s,
+                          .quick = request->quick,
                           .verdict = &report->verdict,
                           .report = report};
     /* All else is scalar and built in, so that a failure belongs to this variant. */

@@ -24,6 +24,7 @@ typedef struct {
     const ridge_registry *registry; /* a variant that takes any format is checked on these */
     uint64_t seed;
     size_t timeout_s; /* for each case; 0 waits for ever */
+    bool quick;       /* for emulators: every size, fill and mask, in fewer combinations */
 } check_request;
 
 /* Runs in a child process, so that a variant that crashes or hangs gets a verdict too. Call it while this

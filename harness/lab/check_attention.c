@@ -188,8 +188,10 @@ void check_attention(kernel_trial *trial)
     static const fill_kind fills[] = {FILL_NORMAL, FILL_OUTLIERS, FILL_LARGE, FILL_NORMAL, FILL_CONSTANT,
                                       FILL_SMALL,  FILL_NORMAL,   FILL_ZERO,  FILL_SIGNS};
     size_t index = 0;
-    for (size_t m = 0; m < RIDGE_COUNT(masks); m++) {
+    /* Each span meets one mask in each round. A quick check has one round. */
+    for (size_t round = 0; round < (trial->quick ? 1 : RIDGE_COUNT(masks)); round++) {
         for (size_t i = 0; i < RIDGE_COUNT(spans); i++, index++) {
+            const size_t m = trial->quick ? i % RIDGE_COUNT(masks) : round;
             attention_shape shape = {.head_dim = head_dims[index % RIDGE_COUNT(head_dims)],
                                      .group = groups[index % RIDGE_COUNT(groups)],
                                      .keys = spans[i][0],

@@ -151,11 +151,13 @@ static void check_format(kernel_trial *trial, const ridge_format *format)
     static const size_t float_widths[] = {1, 3, 4, 5, 7, 8, 9, 31, 33, 64, 203};
     static const size_t block_widths[] = {1, 2, 3, 9, 17};
     size_t index = 0, most = ridge_max(kernel->few_rows, kernel->many_rows) + kernel->many_rows + 1;
-    for (size_t m = 1; m <= most; m++) {
-        for (fill_kind fill = 0; fill < FILL_END; fill++, index++) {
+    /* A quick check gives each row count the next fill, and goes on until every list has been through. */
+    const size_t fills = trial->quick ? 1 : FILL_END;
+    for (size_t m = 1; m <= most || index < RIDGE_COUNT(float_widths); m++) {
+        for (size_t i = 0; i < fills; i++, index++) {
             size_t k = format->block == 1 ? float_widths[index % RIDGE_COUNT(float_widths)]
                                           : block_widths[index % RIDGE_COUNT(block_widths)] * format->block;
-            run_case(trial, format, m, outputs[index % RIDGE_COUNT(outputs)], k, fill);
+            run_case(trial, format, m, outputs[index % RIDGE_COUNT(outputs)], k, index % FILL_END);
         }
     }
     /* Enough tokens that the driver splits them, and rows long enough to overflow a sum that can. */

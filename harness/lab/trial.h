@@ -39,6 +39,7 @@ typedef struct {
     ridge_ctx *ctx; /* prefers the variant, and has two threads */
     ridge_random random;
     size_t timeout_s;
+    bool quick;
     check_verdict *verdict;
     trial_report *report;
 } kernel_trial;

@@ -13,6 +13,7 @@ static ridge_status verify(check_verdict *out, run_job *job, check_request reque
 {
     const run_options *options = job->options;
     request.seed = options->seed;
+    request.quick = options->quick;
     request.registry = origin ? options->registry : NULL;
     request.timeout_s = options->check_timeout ? options->check_timeout : origin ? CHECK_PLUGIN_TIMEOUT_S : 0;
     RIDGE_TRY(check_run(out, &request, err));

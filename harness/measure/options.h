@@ -82,7 +82,7 @@ typedef struct {
     const char *results[2];
     percentage threshold, noise;
     bool ops;
-    bool no_header, lines, help;
+    bool no_header, lines, quick, help;
     /* The --benchmark_* arguments, untouched. */
     struct {
         char *items[OPTION_MAX_ITEMS];
