@@ -27,6 +27,7 @@ add_library(ridge_harness STATIC
     measure/speed_rows.c
     measure/stats.c
     measure/subject.c
+    measure/tuning.c
     measure/workload.c
     report/answer.c
     report/bounds.c

@@ -17,9 +17,10 @@ function(ridge_add_test name label)
     add_executable(test_${area}_${name} test_${name}.c ${ARG_SOURCES})
     target_link_libraries(test_${area}_${name} PRIVATE ${ARG_LIBRARIES} ridge_test_support)
     add_test(NAME ${area}/${name} COMMAND test_${area}_${name})
-    set_tests_properties(${area}/${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900)
+    set_tests_properties(${area}/${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900
+        ENVIRONMENT "XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/no-config")
 endfunction()
 
-foreach(area kernels roofline io tokenizer models tasks harness emulated)
+foreach(area kernels roofline io tokenizer models tasks harness lab emulated)
     add_subdirectory(${area})
 endforeach()

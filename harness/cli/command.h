@@ -24,11 +24,16 @@ enum {
     OPT_FILTER = 1 << 15,
     OPT_BENCHMARK = 1 << 16, /* --benchmark_* */
     OPT_RESULT = 1 << 17,    /* --json and --csv */
+    OPT_MODEL = 1 << 18,
+    OPT_SHAPE = 1 << 19,
+    OPT_COLD = 1 << 20,
+    OPT_ROUNDING = 1 << 21,
+    OPT_TUNING = 1 << 22,
     OPT_QUICK = 1 << 25,
     OPT_OPS = 1 << 27,
     OPT_LIMITS = 1 << 28, /* --threshold and --noise */
     OPT_PLUGIN = 1 << 30, /* and --check-timeout */
-    OPT_ENGINE = OPT_PLUGIN | OPT_THREADS | OPT_ISA | OPT_KERNEL,
+    OPT_ENGINE = OPT_PLUGIN | OPT_THREADS | OPT_ISA | OPT_KERNEL | OPT_TUNING,
 };
 
 typedef struct {
@@ -39,7 +44,8 @@ typedef struct {
     const char *examples;           /* whole lines, indented by two spaces */
     const char *const *subcommands; /* if set, one of these words must come first; ends with NULL */
     bool takes_model;
-    bool takes_results; /* two files */
+    bool takes_variants; /* up to two names */
+    bool takes_results;  /* two files */
     unsigned options;
     unsigned lists; /* the options that may have more than one value */
     /* Prints to job->out and adds rows to job->result, which are saved if it returns RIDGE_OK. */
@@ -54,6 +60,9 @@ typedef struct {
  * Plug-ins are loaded: call plugins_release() afterwards, even on failure. */
 ridge_status options_parse(run_options *out, const cli_command *command, int argc, char **argv,
                            ridge_error *err);
+
+/* The name of the first option that has one of the flags. */
+const char *options_name(unsigned flags);
 
 void options_print_help(FILE *stream, const cli_command *command);
 

@@ -2,6 +2,7 @@
 #include "harness/cli/command.h"
 
 #include "harness/lab/plugins.h"
+#include "harness/measure/tuning.h"
 #include "harness/report/destination.h"
 #include "harness/report/terminal.h"
 #include "kernels/core/common.h"
@@ -93,6 +94,8 @@ static ridge_status run_and_save(run_job *job, destination *json, destination *c
     const run_options *options = job->options;
     if (options->json && options->csv && strcmp(options->json, options->csv) == 0)
         return ridge_fail(err, RIDGE_INVALID, "--json and --csv both name '%s'", options->json);
+    if (options->tuning)
+        tuning_load(options->tuning, job->result);
     RIDGE_TRY(destination_check(json, options->json, err));
     RIDGE_TRY(destination_check(csv, options->csv, err));
     if (destination_is_stdout(options->json) || destination_is_stdout(options->csv))
@@ -105,6 +108,13 @@ static ridge_status run_and_save(run_job *job, destination *json, destination *c
     RIDGE_TRY(run_checked(job, command, err));
     RIDGE_TRY(save(json, result_write_json, job->result, err));
     return save(csv, result_write_csv, job->result, err);
+}
+
+/* Checks take no notice of the tuning, and tune starts from the defaults. */
+static bool uses_tuning(const cli_command *command, const run_options *options)
+{
+    return command->options & OPT_TUNING && !options->no_tuning && !is_subcommand(options, "check") &&
+           !is_subcommand(options, "tune");
 }
 
 /* argv starts at the command's name. */
@@ -134,6 +144,8 @@ static ridge_status run_command(bool *check_failed, int argc, char **argv, ridge
     run_options options;
     RIDGE_TRY(find_command(&command, argv[0], err));
     ridge_status status = options_parse(&options, command, argc - 1, argv + 1, err);
+    tuning_list tuning;
+    options.tuning = uses_tuning(command, &options) ? &tuning : NULL;
     if (status == RIDGE_OK && options.help)
         options_print_help(stdout, command);
     else if (status == RIDGE_OK)

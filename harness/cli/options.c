@@ -75,6 +75,21 @@ static ridge_status add_recipe(void *field, const option_spec *spec, const char 
     return ridge_recipe_parse_with(&list->items[list->count++], options_of(field, spec)->registry, text, err);
 }
 
+static ridge_status add_shape(void *field, const option_spec *spec, const char *text, ridge_error *err)
+{
+    gemm_shape_list *list = field;
+    size_t *sizes = list->items[list->count++];
+    char copy[64], *rest = copy;
+    bool valid = (size_t)snprintf(copy, sizeof copy, "%s", text) < sizeof copy;
+    for (size_t i = 0; valid && i < 3; i++)
+        valid = rest && parse_size(&sizes[i], spec, strsep(&rest, "x"), NULL) == RIDGE_OK;
+    if (!valid || rest)
+        return ridge_fail(err, RIDGE_INVALID,
+                          "%s takes MxNxK, each from 1 to %zu, such as 1x4096x4096; not '%s'", spec->name,
+                          spec->most, text);
+    return RIDGE_OK;
+}
+
 static ridge_status add_isa(void *field, const option_spec *spec, const char *text, ridge_error *err)
 {
     (void)spec;
@@ -161,6 +176,15 @@ static const option_spec specs[] = {
     {OPT_LINES, "", "--lines", NULL, "take each line on its own", NULL, AT(lines), 0, 0},
     {OPT_OUTPUT, "-o", "--output", "FILE", "where to write; - is standard output", parse_text, AT(output), 1,
      0},
+    {OPT_MODEL, "", "--model", "MODEL", "take the shapes from a model; compare also runs it", parse_text,
+     AT(model), 1, 0},
+    {OPT_SHAPE, "", "--shape", "MxNxK", "a GEMM of M tokens, N outputs and K inputs", add_shape, AT(shapes),
+     1, MAX_TOKENS},
+    {OPT_COLD, "", "--cold", NULL, "read weights from DRAM, not from the cache", NULL, AT(cold), 0, 0},
+    {OPT_ROUNDING, "", "--any-rounding", NULL, "let tune choose variants that change a result's bits", NULL,
+     AT(any_rounding), 0, 0},
+    {OPT_TUNING, "", "--no-tuning", NULL, "ignore what 'ridge kernels tune' saved", NULL, AT(no_tuning), 0,
+     0},
     {OPT_FILTER, "", "--filter", "REGEX", "only the variants whose names match", parse_text, AT(filter), 0,
      0},
     {OPT_LIMITS, "", "--threshold", "PERCENT",
@@ -231,6 +255,7 @@ static ridge_status take_option(parser *p, int *at, int argc, char **argv, ridge
     char *arg = argv[*at];
     const char *command = p->command->name;
     if (p->command->options & OPT_BENCHMARK && strncmp(arg, "--benchmark_", strlen("--benchmark_")) == 0) {
+        p->options->given |= OPT_BENCHMARK;
         if (p->options->benchmark.count == OPTION_MAX_ITEMS)
             return ridge_fail(err, RIDGE_INVALID, "more than %d --benchmark_ options", OPTION_MAX_ITEMS);
         if (!p->plugins)
@@ -242,6 +267,7 @@ static ridge_status take_option(parser *p, int *at, int argc, char **argv, ridge
     if (!spec || !(p->command->options & spec->flag))
         return ridge_fail(err, RIDGE_INVALID, "'ridge %s' has no option %s; see 'ridge %s --help'", command,
                           arg, command);
+    p->options->given |= spec->flag;
     if (!spec->value) {
         *(bool *)((char *)p->options + spec->offset) = true;
         return value ? ridge_fail(err, RIDGE_INVALID, "%s takes no value", spec->name) : RIDGE_OK;
@@ -258,6 +284,8 @@ static ridge_status take_word(parser *p, const char *word, ridge_error *err)
         p->options->subcommand = word;
     else if (p->command->takes_model && !p->options->model)
         p->options->model = word;
+    else if (p->command->takes_variants && !p->options->variants[1])
+        p->options->variants[p->options->variants[0] != NULL] = word;
     else if (p->command->takes_results && !p->options->results[1])
         p->options->results[p->options->results[0] != NULL] = word;
     else
@@ -315,6 +343,14 @@ ridge_status options_parse(run_options *out, const cli_command *command, int arg
     RIDGE_TRY(plugins_load(out, err));
     RIDGE_TRY(take_all(&(parser){.options = out, .command = command}, argc, argv, err));
     return check_words(out, command, err);
+}
+
+const char *options_name(unsigned flags)
+{
+    for (const option_spec *spec = specs; spec < specs + RIDGE_COUNT(specs); spec++)
+        if (spec->flag & flags)
+            return spec->name;
+    return "--benchmark_*";
 }
 
 void options_print_help(FILE *stream, const cli_command *command)

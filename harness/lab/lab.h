@@ -1,4 +1,4 @@
-/* The three subcommands of `ridge kernels`. Each adds rows to the job's result, and prints a table. */
+/* The subcommands of `ridge kernels`. Each adds rows to the job's result, and prints a table. */
 #ifndef RIDGE_LAB_LAB_H
 #define RIDGE_LAB_LAB_H
 
@@ -15,6 +15,9 @@ typedef struct {
 /* A filter that matches nothing is an error. The caller frees out->items, even on failure. */
 ridge_status variant_list_of(variant_list *out, const run_options *options, ridge_error *err);
 
+/* The format on which a variant that takes any is timed, unless another is asked for. */
+const ridge_format *lab_usual_format(ridge_kernel_kind kind);
+
 /* The fields that name a variant in a row; the caller releases them. */
 json_t *variant_fields(const ridge_variant *variant);
 
@@ -26,5 +29,7 @@ ridge_status lab_verify_format(check_verdict *out, run_job *job, const ridge_for
 ridge_status lab_list(run_job *job, const variant_list *variants, ridge_error *err);
 ridge_status lab_check(run_job *job, const variant_list *variants, ridge_error *err);
 ridge_status lab_bench(run_job *job, const variant_list *variants, ridge_error *err);
+ridge_status lab_compare(run_job *job, const variant_list *variants, ridge_error *err);
+ridge_status lab_tune(run_job *job, const variant_list *variants, ridge_error *err);
 
 #endif

@@ -1,181 +1,186 @@
 /* `ridge kernels bench`: checks each variant, then times those that are right, interleaved. */
-#include "harness/lab/lab.h"
+#include "harness/lab/timings.h"
 
-#include "harness/lab/workloads.h"
-#include "harness/measure/engine.h"
+#include "harness/lab/lab.h"
 #include "harness/measure/gbench.h"
-#include "harness/report/table.h"
 #include "kernels/core/common.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
-    DEFAULT_REPETITIONS = 5,
-    MAX_SHAPES = 8
+    DEFAULT_REPETITIONS = 5
 };
 
-typedef struct {
-    kernel_workload work;
-    char name[160];
-    json_t *seconds;
-    struct timing_run *run;
-} timing;
+/* Repetitions get shorter as cases get more, so that together they take about this long. */
+#define BUDGET_SECONDS 12.0
+#define LEAST_SECONDS 0.005
+#define MOST_SECONDS 0.05
 
 typedef struct timing_run {
     run_job *job;
+    kernel_shapes shapes;
     run_engine engine;
-    const ridge_variant **right; /* the variants that passed */
-    size_t n_right;
+    kernel_stage stage;
+    kernel_roofs roofs;
+    event_counters counters;
+    kernel_workload *works;
     timing *timings;
     gbench_case *cases;
-    size_t count, finished;
+    size_t count, turns, expected_turns;
 } timing_run;
 
-static void run_timing(void *user, uint64_t iterations)
+/* A call that is long does not need another to warm up for it. */
+static void before_turn(void *user)
 {
-    const kernel_workload *work = &((const timing *)user)->work;
-    for (; iterations; iterations--)
-        work->run(work);
+    timing *t = user;
+    workload_enter(t->work);
+    workload_call(t->work, t->work->seconds < LEAST_SECONDS);
+    counters_add(t->counts, &t->run->counters, -1);
+}
+
+static void take_turn(void *user, uint64_t calls)
+{
+    timing *t = user;
+    workload_call(t->work, calls);
+    t->calls += calls;
+}
+
+static void after_turn(void *user)
+{
+    timing *t = user;
+    timing_run *run = t->run;
+    counters_add(t->counts, &run->counters, 1);
+    if (workload_streams(t->work)) {
+        moments_add(&t->read_gb_s, roofs_ceiling(&run->roofs, t->work));
+        moments_add(&t->peak_gops, roofs_peak(&run->roofs, t->work));
+    }
+    run->turns = ridge_min(run->turns + 1, run->expected_turns - 1);
+    run->job->progress->update(run->job->progress->user, "timing", run->turns, run->expected_turns);
 }
 
 static void add_sample(void *user, double seconds)
 {
-    timing *t = user;
-    const ridge_progress *progress = t->run->job->progress;
-    if (json_array_size(t->seconds) == 0)
-        progress->update(progress->user, "timing", ++t->run->finished, t->run->count);
-    json_array_append_new(t->seconds, json_real(seconds));
+    json_array_append_new(((timing *)user)->seconds, json_real(seconds));
 }
 
-/* A generic variant is timed on the formats that have no variant of their own, and the definitions on all. */
-static bool worth_timing(const ridge_ctx *ctx, const ridge_variant *variant, const ridge_format *format)
+/* -q chooses among the formats of weights. Without it, a variant that takes any is timed on one. */
+static bool is_wanted(const run_options *options, const ridge_variant *variant, const ridge_format *format)
 {
-    return variant_takes(variant, format) && (variant->format || variant->kind == RIDGE_KERNEL_DEQUANT ||
-                                              !ridge_ctx_select(ctx, variant->kind, format)->format);
+    bool of_weights = variant->kind == RIDGE_KERNEL_GEMM || variant->kind == RIDGE_KERNEL_DEQUANT;
+    if (!variant_takes(variant, format))
+        return false;
+    if (!of_weights || !options->recipes.count)
+        return variant->format || variant->kind == RIDGE_KERNEL_DEQUANT ||
+               format == lab_usual_format(variant->kind);
+    for (size_t i = 0; i < options->recipes.count; i++)
+        if (options->recipes.items[i].base == format)
+            return true;
+    return false;
 }
 
-static ridge_status add_timings(timing_run *run, const ridge_variant *variant, const ridge_format *format,
-                                ridge_error *err)
+static ridge_status add_workloads(timing_run *run, const ridge_variant *variant, ridge_error *err)
 {
-    for (size_t shape = 0; shape < workload_shapes(variant->kind, format); shape++) {
-        timing *t = &run->timings[run->count];
-        *t = (timing){.seconds = json_array(), .run = run};
-        run->cases[run->count++] = (gbench_case){t->name, run_timing, add_sample, t};
-        RIDGE_TRY(
-            workload_create(&t->work, run->engine.ctx, variant, format, shape, run->job->options->seed, err));
-        snprintf(t->name, sizeof t->name, "%s/%s/%s", variant->name, format->name, t->work.shape);
+    for (size_t f = 0; f < ridge_registry_format_count(run->job->options->registry); f++) {
+        const ridge_format *format = ridge_registry_format_at(run->job->options->registry, f);
+        for (const kernel_shape *s = run->shapes.items; s < run->shapes.items + run->shapes.count; s++) {
+            if (s->kind != variant->kind || !is_wanted(run->job->options, variant, format) ||
+                !shape_fits(s, format, run->job->result))
+                continue;
+            kernel_workload *works = reallocarray(run->works, run->count + 1, sizeof *works);
+            if (!works)
+                return ridge_out_of_memory(err);
+            works[run->count++] = (kernel_workload){.variant = variant, .format = format, .shape = *s};
+            run->works = works;
+        }
     }
     return RIDGE_OK;
 }
 
-/* Adds a row of amount / seconds for each sample, or of the seconds themselves if amount is 0. */
-static const json_t *add_row(run_result *result, json_t *fields, const char *metric, const char *unit,
-                             const json_t *seconds, double amount)
+/* Only a variant that would be timed is checked. */
+static ridge_status list_workloads(timing_run *run, const variant_list *variants, ridge_error *err)
 {
-    size_t count = json_array_size(seconds);
-    double *samples = calloc(count, sizeof *samples);
-    for (size_t i = 0; samples && i < count; i++) {
-        double time = json_real_value(json_array_get(seconds, i));
-        samples[i] = amount > 0 ? amount / time : time;
+    const ridge_progress *progress = run->job->progress;
+    for (size_t i = 0; i < variants->count; i++) {
+        size_t before = run->count;
+        check_verdict verdict = {0};
+        if (ridge_cpu_has(variants->cpu, variants->items[i]->needs))
+            RIDGE_TRY(add_workloads(run, variants->items[i], err));
+        if (run->count > before)
+            RIDGE_TRY(lab_verify(&verdict, run->job, variants->items[i], err));
+        if (verdict.failure[0])
+            run->count = before;
+        progress->update(progress->user, "checking", i + 1, variants->count);
     }
-    const json_t *row = result_add_samples(result, fields, metric, unit, samples, samples ? count : 0);
-    free(samples);
-    return row;
+    return RIDGE_OK;
 }
 
-static void report_timing(text_table *table, run_result *result, const timing *t)
+static ridge_status prepare_timings(timing_run *run, ridge_error *err)
 {
-    const kernel_workload *work = &t->work;
-    json_t *fields = variant_fields(work->variant);
-    result_set_text(fields, "format", work->format->name);
-    result_set_text(fields, "shape", work->shape);
-    result_set_count(fields, "threads", work->threads);
-    const json_t *time = add_row(result, fields, "kernel_time_s", "s", t->seconds, 0);
-    const json_t *bytes = add_row(result, fields, "kernel_gb_s", "GB/s", t->seconds, work->bytes / 1e9);
-    const json_t *ops = work->flops > 0
-                            ? add_row(result, fields, "kernel_gops", "GOP/s", t->seconds, work->flops / 1e9)
-                            : NULL;
-    json_decref(fields);
-
-    double mean = result_get_number(time, "value");
-    table_cell(table, "%s", work->variant->name);
-    table_cell(table, "%s", work->format->name);
-    table_cell(table, "%s", work->shape);
-    table_cell(table, "%zu", work->threads);
-    table_cell(table, "%.1f", mean * 1e6);
-    if (json_array_size(t->seconds) > 1)
-        table_cell(table, "%.1f%%", 100 * (result_get_number(time, "high") - mean) / mean);
-    else
-        table_cell(table, "-");
-    if (ops)
-        table_cell(table, "%.1f", result_get_number(ops, "value"));
-    else
-        table_cell(table, "-");
-    table_cell(table, "%.1f", result_get_number(bytes, "value"));
-}
-
-static ridge_status report(const timing_run *run, ridge_error *err)
-{
-    if (run->finished == 0)
-        return run->job->check_failed
-                   ? RIDGE_OK
-                   : ridge_fail(err, RIDGE_NOT_FOUND,
-                                "nothing was timed: no variant that runs here matches the options");
-    static const char *const headings[] = {"variant", "format", "shape", "threads",
-                                           "µs",      "±",      "GOP/s", "GB/s"};
-    text_table table = {0};
-    for (size_t i = 0; i < RIDGE_COUNT(headings); i++)
-        table_column(&table, NULL, headings[i], i < 3 ? ALIGN_LEFT : ALIGN_RIGHT);
-    for (size_t i = 0; i < run->count; i++)
-        if (json_array_size(run->timings[i].seconds))
-            report_timing(&table, run->job->result, &run->timings[i]);
-    table_print(run->job->out, &table);
-    fprintf(run->job->out, "\nInputs are hot in cache, so GB/s is not the speed of DRAM. GEMM includes "
-                           "quantizing its activations.\n");
-    engine_record(run->job->result, &run->engine);
+    run->timings = calloc(run->count, sizeof *run->timings);
+    run->cases = calloc(run->count, sizeof *run->cases);
+    if (!run->timings || !run->cases)
+        return ridge_out_of_memory(err);
+    run->roofs = (kernel_roofs){.engine = &run->engine, .stage = &run->stage};
+    for (size_t i = 0; i < run->count; i++) {
+        kernel_workload *work = &run->works[i];
+        timing *t = &run->timings[i];
+        *t = (timing){
+            .work = work, .run = run, .seconds = json_array(), .level = roofs_level(&run->roofs, work)};
+        snprintf(t->name, sizeof t->name, "%s/%s/%s", work->variant->name, work->format->name,
+                 work->shape.name);
+        run->cases[i] = (gbench_case){t->name, before_turn, take_turn, after_turn, add_sample, t};
+        if (workload_streams(work))
+            RIDGE_TRY(roofs_prepare(&run->roofs, work, err));
+    }
     return RIDGE_OK;
 }
 
 static ridge_status measure(timing_run *run, const variant_list *variants, ridge_error *err)
 {
-    const run_options *options = run->job->options;
-    RIDGE_TRY(gbench_configure(options->repetitions ? options->repetitions : DEFAULT_REPETITIONS,
-                               options->benchmark.items, options->benchmark.count, err));
-    for (size_t i = 0; i < variants->count; i++) {
-        check_verdict verdict;
-        if (!ridge_cpu_has(variants->cpu, variants->items[i]->needs))
-            continue;
-        RIDGE_TRY(lab_verify(&verdict, run->job, variants->items[i], err));
-        if (!verdict.failure[0])
-            run->right[run->n_right++] = variants->items[i];
-    }
+    run_job *job = run->job;
+    const run_options *options = job->options;
+    RIDGE_TRY(shapes_of_job(&run->shapes, job, err));
+    RIDGE_TRY(list_workloads(run, variants, err));
+    if (run->count == 0)
+        return job->check_failed
+                   ? RIDGE_OK
+                   : ridge_fail(err, RIDGE_NOT_FOUND,
+                                "nothing to time: no variant that runs here matches the options");
 
+    size_t repetitions = options->repetitions ? options->repetitions : DEFAULT_REPETITIONS;
+    double seconds = BUDGET_SECONDS / (double)(run->count * DEFAULT_REPETITIONS);
+    run->expected_turns = run->count * (repetitions + 2); /* with those that find how many calls to make */
+    RIDGE_TRY(gbench_configure(repetitions, fmin(fmax(seconds, LEAST_SECONDS), MOST_SECONDS),
+                               options->benchmark.items, options->benchmark.count, err));
     engine_config config = engine_config_of(options);
     RIDGE_TRY(engine_open(&run->engine, &config, err));
-    for (size_t i = 0; i < run->n_right; i++)
-        for (size_t f = 0; f < ridge_format_count(); f++)
-            if (worth_timing(run->engine.ctx, run->right[i], ridge_format_at(f)))
-                RIDGE_TRY(add_timings(run, run->right[i], ridge_format_at(f), err));
+    RIDGE_TRY(stage_open(&run->stage, &run->engine, run->works, run->count,
+                         options->cold ? WEIGHTS_COLD : WEIGHTS_HOT, options->seed, err));
+    RIDGE_TRY(prepare_timings(run, err));
+    const char *no_counters =
+        counters_open(&run->counters, run->engine.ctx, counters_hardware, COUNTERS_MAX_EVENTS);
     RIDGE_TRY(gbench_run(run->cases, run->count, err));
-    return report(run, err);
+    job->progress->update(job->progress->user, "timing", run->expected_turns, run->expected_turns);
+    if (run->turns == 0)
+        return ridge_fail(err, RIDGE_NOT_FOUND, "nothing was timed: the --benchmark_ options leave no case");
+    engine_record(job->result, &run->engine);
+    timings_report(job, run->timings, run->count, no_counters);
+    return RIDGE_OK;
 }
 
 ridge_status lab_bench(run_job *job, const variant_list *variants, ridge_error *err)
 {
-    size_t most = variants->count * ridge_format_count() * MAX_SHAPES;
-    timing_run run = {.job = job,
-                      .right = calloc(variants->count, sizeof *run.right),
-                      .timings = calloc(most, sizeof *run.timings),
-                      .cases = calloc(most, sizeof *run.cases)};
-    ridge_status status =
-        run.right && run.timings && run.cases ? measure(&run, variants, err) : ridge_out_of_memory(err);
-    for (size_t i = 0; run.timings && i < run.count; i++) {
-        workload_release(&run.timings[i].work);
+    timing_run run = {.job = job};
+    ridge_status status = measure(&run, variants, err);
+    for (size_t i = 0; run.timings && i < run.count; i++)
         json_decref(run.timings[i].seconds);
-    }
+    counters_close(&run.counters);
+    roofs_release(&run.roofs);
+    stage_close(&run.stage);
     engine_close(&run.engine);
     free(run.cases);
     free(run.timings);
-    free(run.right);
+    free(run.works);
     return status;
 }

@@ -33,6 +33,13 @@ ridge_status variant_list_of(variant_list *out, const run_options *options, ridg
     return RIDGE_OK;
 }
 
+const ridge_format *lab_usual_format(ridge_kernel_kind kind)
+{
+    return ridge_format_find(kind == RIDGE_KERNEL_ROWWISE     ? "f32"
+                             : kind == RIDGE_KERNEL_ATTENTION ? "f16"
+                                                              : "q4_0");
+}
+
 json_t *variant_fields(const ridge_variant *variant)
 {
     json_t *fields = json_object();
@@ -61,7 +68,7 @@ ridge_status lab_list(run_job *job, const variant_list *variants, ridge_error *e
     RIDGE_TRY(engine_dry_context(&ctx, &config, err));
 
     text_table table = {0};
-    static const char *const headings[] = {"variant", "format", "needs", "here", "how"};
+    static const char *const headings[] = {"variant", "format", "needs", "here", "proof", "how"};
     for (size_t i = 0; i < RIDGE_COUNT(headings); i++)
         table_column(&table, NULL, headings[i], ALIGN_LEFT);
     for (size_t i = 0; i < variants->count; i++) {
@@ -71,6 +78,7 @@ ridge_status lab_list(run_job *job, const variant_list *variants, ridge_error *e
         json_t *row = result_add_value(job->result, fields, "runs_here", "", runs);
         json_decref(fields);
         json_object_set_new(row, "default", json_boolean(chosen));
+        json_object_set_new(row, "untimed", json_boolean(variant->untimed));
         result_set_text(row, "summary", variant->summary);
 
         table_cell(&table, "%s", variant->name);
@@ -78,9 +86,13 @@ ridge_status lab_list(run_job *job, const variant_list *variants, ridge_error *e
         table_cell(&table, "%s", result_get_text(row, "isa"));
         table_cell(&table, "%s", chosen ? "default" : runs ? "runs" : "no");
         table_style(&table, chosen ? STYLE_GOOD : STYLE_PLAIN);
+        bool built_in = !ridge_registry_variant_origin(job->options->registry, variant);
+        table_cell(&table, "%s", variant->untimed ? "emulated" : built_in ? "timed" : "plug-in");
         table_cell(&table, "%s", variant->summary);
     }
     table_print(job->out, &table);
+    fprintf(job->out,
+            "\ntimed: its authors have timed it on real hardware. emulated: only checked in emulation.\n");
     ridge_ctx_free(ctx);
     return RIDGE_OK;
 }

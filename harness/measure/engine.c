@@ -1,5 +1,6 @@
 #include "harness/measure/engine.h"
 
+#include "harness/measure/tuning.h"
 #include "kernels/core/common.h"
 
 #include <math.h>
@@ -11,6 +12,7 @@ engine_config engine_config_of(const run_options *options)
     return (engine_config){.threads = options->threads.items[0],
                            .isa = options->isas.items[0],
                            .kernels = options->kernels.items[0],
+                           .tuning = options->tuning,
                            .registry = options->registry};
 }
 
@@ -46,11 +48,15 @@ ridge_status engine_resources(size_t *threads, double *memory_bytes, ridge_error
     return status;
 }
 
+/* A tuning was measured against the defaults of the best instruction set, so it is for that alone. */
 static ridge_ctx_options context_options(const engine_config *config)
 {
+    bool tuned = config->tuning && engine_isa(config) == ridge_isa_of(ridge_cpu_detect());
     return (ridge_ctx_options){.version = RIDGE_API_VERSION,
                                .isa = config->isa,
                                .registry = config->registry,
+                               .tunings = tuned ? config->tuning->items : NULL,
+                               .n_tunings = tuned ? config->tuning->count : 0,
                                .kernels = config->kernels.names,
                                .n_kernels = config->kernels.count};
 }

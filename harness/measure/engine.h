@@ -12,6 +12,7 @@ typedef struct {
     size_t threads;
     ridge_isa isa;
     kernel_set kernels;
+    const struct tuning_list *tuning;
     const ridge_registry *registry;
 } engine_config;
 

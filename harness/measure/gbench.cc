@@ -36,17 +36,21 @@ class Collector : public benchmark::BenchmarkReporter
 
 void time_case(benchmark::State &state, const gbench_case *timed)
 {
+    timed->before(timed->user);
     while (state.KeepRunningBatch(state.max_iterations))
         timed->run(timed->user, static_cast<uint64_t>(state.max_iterations));
+    timed->after(timed->user);
 }
 
 } // namespace
 
-ridge_status gbench_configure(size_t repetitions, char *const *flags, size_t n_flags, ridge_error *err)
+ridge_status gbench_configure(size_t repetitions, double seconds, char *const *flags, size_t n_flags,
+                              ridge_error *err)
 try {
     /* The library keeps a pointer to the program's name. */
     static std::vector<std::string> words;
-    words = {"ridge", "--benchmark_min_time=0.05", "--benchmark_enable_random_interleaving=true",
+    words = {"ridge", "--benchmark_min_time=" + std::to_string(seconds),
+             "--benchmark_enable_random_interleaving=true",
              "--benchmark_repetitions=" + std::to_string(repetitions)};
     words.insert(words.end(), flags, flags + n_flags);
     std::vector<char *> argv;

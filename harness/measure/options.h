@@ -24,6 +24,12 @@ static inline size_t size_list_max(const size_list *list)
     return most;
 }
 
+/* M, N and K. */
+typedef struct {
+    size_t items[OPTION_MAX_ITEMS][3];
+    size_t count;
+} gemm_shape_list;
+
 /* Variants that are forced together: --kernel A+B. */
 typedef struct {
     const char *names[OPTION_MAX_KERNELS];
@@ -83,6 +89,12 @@ typedef struct {
     percentage threshold, noise;
     bool ops;
     bool no_header, lines, quick, help;
+    unsigned given; /* the OPT_ flags of the options that were given */
+    /* Of `ridge kernels`. */
+    gemm_shape_list shapes;
+    const char *variants[2];
+    bool cold, any_rounding, no_tuning;
+    struct tuning_list *tuning; /* this machine's, or NULL where none is used */
     /* The --benchmark_* arguments, untouched. */
     struct {
         char *items[OPTION_MAX_ITEMS];

@@ -59,6 +59,7 @@ static ridge_status expand(run_plan *plan, const size_list *threads, const work_
                                    .config = {.threads = size_list_max(threads),
                                               .isa = options->isas.items[variants / n_kernels],
                                               .kernels = options->kernels.items[variants % n_kernels],
+                                              .tuning = options->tuning,
                                               .registry = options->registry}};
         for (size_t t = 0; t < threads->count; t++)
             for (size_t s = 0; s < n_shapes; s++)

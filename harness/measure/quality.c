@@ -86,12 +86,13 @@ static void record_task(run_result *result, const task_info *info)
         result_warn(result, "%s", info->notes[i]);
 }
 
-ridge_status quality_open(run_plan *plan, ridge_error *err)
+ridge_status quality_open_task(quality_task **out, const run_job *job, const ridge_source *source,
+                               task_subject reference, ridge_error *err)
 {
-    RIDGE_TRY(choose_reference(plan, err));
-    const run_options *options = plan->job->options;
+    const run_options *options = job->options;
     task_options wanted = {.name = options->task,
-                           .model = {options->model, ridge_source_info(plan->source)},
+                           .model = {options->model, ridge_source_info(source)},
+                           .reference = reference,
                            .data = options->data,
                            .data_dir = options->data_dir,
                            .limit = options->limit,
@@ -100,12 +101,19 @@ ridge_status quality_open(run_plan *plan, ridge_error *err)
                            .no_header = options->no_header,
                            .encoding = options->encoding,
                            .seed = options->seed,
-                           .progress = plan->job->progress};
-    if (plan->reference_source)
-        wanted.reference = (task_subject){plan->reference_name, ridge_source_info(plan->reference_source)};
-    RIDGE_TRY(task_open(&plan->task, &wanted, err));
-    record_task(plan->job->result, task_get_info(plan->task));
+                           .progress = job->progress};
+    RIDGE_TRY(task_open(out, &wanted, err));
+    record_task(job->result, task_get_info(*out));
     return RIDGE_OK;
+}
+
+ridge_status quality_open(run_plan *plan, ridge_error *err)
+{
+    RIDGE_TRY(choose_reference(plan, err));
+    task_subject reference = {0};
+    if (plan->reference_source)
+        reference = (task_subject){plan->reference_name, ridge_source_info(plan->reference_source)};
+    return quality_open_task(&plan->task, plan->job, plan->source, reference, err);
 }
 
 void quality_add_rows(run_result *result, json_t *about, const quality_task *task, const task_scores *scores)

@@ -7,6 +7,11 @@
 /* Refuses what the options alone show to be wrong, so that no model is downloaded for nothing. */
 ridge_status quality_check_options(const run_options *options, bool task_required, ridge_error *err);
 
+/* Opens the job's task for a model, and describes it in the result. reference is zeroed, unless it is another
+ * model. */
+ridge_status quality_open_task(quality_task **out, const run_job *job, const ridge_source *source,
+                               task_subject reference, ridge_error *err);
+
 /* Sets the plan's reference and task, and describes the task in the result. */
 ridge_status quality_open(run_plan *plan, ridge_error *err);
 

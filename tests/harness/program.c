@@ -19,6 +19,7 @@ outcome program_run(const char *const *args, redirection files)
     const char *err = test_write_text(folder, "err", "");
     setenv("HF_HUB_OFFLINE", "1", 1);
     setenv("HF_HUB_CACHE", folder, 1);
+    setenv("XDG_CONFIG_HOME", files.config ? files.config : folder, 1);
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);

@@ -12,9 +12,10 @@ typedef struct {
     const char *out, *err;
 } outcome;
 
-/* Standard input is empty, and standard output is captured, unless these name files for them. */
+/* Standard input is empty, and standard output is captured, unless these name files for them. The
+ * user's tuning is out of sight: config names a folder to stand for XDG_CONFIG_HOME. */
 typedef struct {
-    const char *in, *out;
+    const char *in, *out, *config;
 } redirection;
 
 /* args ends with NULL. The hub is offline. */
