@@ -1,0 +1,98 @@
+/* What the AVX-512 float variants share: the three steps of float_avx2.h, on up to eight query rows.
+ * Appending is that file's too, since the stores of single keys bound it at any width. */
+#ifndef RIDGE_ATTENTION_FLOAT_AVX512_H
+#define RIDGE_ATTENTION_FLOAT_AVX512_H
+
+#include "kernels/attention/float_avx2.h"
+#include "kernels/core/panel_avx512.h"
+
+/* out[rows][panels * 16] gains, or becomes, k steps of a product. */
+typedef struct {
+    float *out;
+    size_t stride;
+    panel_operands in;
+    size_t k, rows, panels;
+    bool resume;
+} wide_product;
+
+/* Takes as many of the product's panels as it can, `panels` at a time. */
+RIDGE_INLINE void take_panels(wide_product *p, element type, size_t rows, size_t panels)
+{
+    for (; p->panels >= panels;
+         p->panels -= panels, p->out += 16 * panels, p->in.w += panels * p->in.w_stride) {
+        __m512 acc[WIDE_ROWS][WIDE_PANELS];
+        wide_begin(acc, p->out, p->stride, rows, panels, p->resume);
+        for (size_t i = 0; i + 4 <= p->k; i += 4)
+            wide_steps(acc, p->in, i, 4, type, fused, rows, panels);
+        for (size_t i = p->k / 4 * 4; i < p->k; i++)
+            wide_steps(acc, p->in, i, 1, type, fused, rows, panels);
+        wide_end(p->out, p->stride, acc, rows, panels);
+    }
+}
+
+/* Fewer rows take more panels, to have enough independent sums. */
+RIDGE_INLINE void multiply_rows(wide_product p, element type, size_t rows)
+{
+    take_panels(&p, type, rows, rows <= 4 ? 4 : 2);
+    take_panels(&p, type, rows, 1);
+}
+
+/* Turns a row's scores into weights, over the vectors from first to last, and zeroes those that it does not
+ * see. */
+static inline ridge_softmax softmax_row_16(float *scores, size_t first, size_t last, ridge_key_range visible,
+                                           float scale)
+{
+    const __m512 none = _mm512_set1_ps(-INFINITY), factor = _mm512_set1_ps(scale * RIDGE_LOG2_E);
+    for (size_t i = first; i < visible.begin; i += 16)
+        _mm512_mask_store_ps(scores + i, mask_below(visible.begin - i), none);
+    for (size_t i = visible.end / 16 * 16; i < last; i += 16)
+        _mm512_mask_store_ps(scores + i, (__mmask16)~mask_below(ridge_max(visible.end, i) - i), none);
+
+    __m512 most = none, sum = _mm512_setzero_ps();
+    for (size_t i = first; i < last; i += 16)
+        most = _mm512_max_ps(most, _mm512_load_ps(scores + i));
+    const float max = _mm512_reduce_max_ps(most);
+    for (size_t i = first; i < last; i += 16) {
+        __m512 weights = exp2_16((_mm512_load_ps(scores + i) - max) * factor);
+        _mm512_store_ps(scores + i, weights);
+        sum += weights;
+    }
+    return (ridge_softmax){max, _mm512_reduce_add_ps(sum)};
+}
+
+/* `multiply` is one function for both products, which halves the code. */
+RIDGE_INLINE void attend_16(const ridge_attention_tile *tile, element type,
+                            void (*multiply)(const wide_product *product))
+{
+    const size_t padded = ridge_padded_dim(tile->head_dim), size = element_bytes(type), rows = tile->rows;
+    const size_t begin = tile->visible[0].begin, end = tile->visible[rows - 1].end;
+    const size_t first = begin / 16 * 16, last = ridge_round_up(end, 16);
+    _Alignas(64) float scores[WIDE_ROWS][RIDGE_KEY_TILE];
+
+    for (size_t key = first, count; key < last; key += count) {
+        count = ridge_min(last - key, RIDGE_PAGE - key % RIDGE_PAGE);
+        const char *keys = tile->pages[key / RIDGE_PAGE] + ridge_key_at(key % RIDGE_PAGE, 0, padded) * size;
+        multiply(&(wide_product){.out = scores[0] + key,
+                                 .stride = RIDGE_KEY_TILE,
+                                 .in = {tile->q, padded, keys, 16 * padded * size},
+                                 .k = tile->head_dim,
+                                 .rows = rows,
+                                 .panels = count / 16});
+    }
+    for (size_t row = 0; row < rows; row++)
+        tile->softmax[row] = softmax_row_16(scores[row], first, last, tile->visible[row], tile->scale);
+    for (size_t key = begin, count; key < end; key += count) {
+        count = ridge_min(end - key, RIDGE_PAGE - key % RIDGE_PAGE);
+        const char *values =
+            tile->pages[key / RIDGE_PAGE] + ridge_value_at(key % RIDGE_PAGE, 0, padded) * size;
+        multiply(&(wide_product){.out = tile->out,
+                                 .stride = padded,
+                                 .in = {scores[0] + key, RIDGE_KEY_TILE, values, 16 * RIDGE_PAGE * size},
+                                 .k = count,
+                                 .rows = rows,
+                                 .panels = padded / 16,
+                                 .resume = key != begin});
+    }
+}
+
+#endif
