@@ -10,7 +10,7 @@ Usage: tests/emulated/run.sh [OPTION...] [CPU...]
 
   --emulator PREFIX  The command that runs a program on an x86 CPU with AVX. {cpu} becomes the CPU's name, and
                      {sde} Intel SDE's name for it, as in 'sde64 -{sde} --'. By default \$RIDGE_EMULATOR, or
-                     '../shared/tools/run-on-cpu {cpu} --' if that exists.
+                     '../shared/tools/run-on-cpu {cpu} --timeout 900 --' if that exists.
   --full             Check every variant that a CPU can run, with every case
 
 CPUs, by default all: ${all_cpus[*]}
@@ -162,7 +162,7 @@ run_jobs() {
 
 read_tables
 emulator=${RIDGE_EMULATOR:-} full=false wanted='' cpus=() logs=build/emulated
-[[ $emulator || ! -x ../shared/tools/run-on-cpu ]] || emulator='../shared/tools/run-on-cpu {cpu} --'
+[[ $emulator || ! -x ../shared/tools/run-on-cpu ]] || emulator='../shared/tools/run-on-cpu {cpu} --timeout 900 --'
 while (($#)); do
     case $1 in
     -h | --help) usage && exit ;;
