@@ -20,9 +20,11 @@ RIDGE_INLINE __m512 load_elements_16(const char *at, element type)
 /* sum + x * w, in whatever sense a lane's 32 bits have. */
 typedef __m512 multiply_add(__m512 x, __m512 w, __m512 sum);
 
+/* In assembly, since GCC 12 picks forms that overwrite a factor, and then has to copy sums about. */
 RIDGE_INLINE __m512 fused(__m512 x, __m512 w, __m512 sum)
 {
-    return _mm512_fmadd_ps(x, w, sum);
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(w), "v"(x));
+    return sum;
 }
 
 /* Adds the given steps of k, from `first` on. */

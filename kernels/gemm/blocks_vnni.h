@@ -84,6 +84,7 @@ RIDGE_INLINE void add_block(float *out, const char *block, size_t x_stride, cons
         add_bytes(sums, x, quads_of(slice, from), w_stride, rows, vectors);
     }
 
+    out = (float *)ridge_opaque((const char *)out); /* or GCC keeps copies of the floats, and spills them */
     floats d[TILE_VECTORS] = {0};
     if (from != FROM_INT8)
         RIDGE_EACH (v, vectors)
@@ -127,10 +128,11 @@ RIDGE_INLINE void add_streams(const ridge_gemm_tile *tile, size_t b, size_t firs
 
 RIDGE_INLINE void few_blocks(ridge_gemm_tile tile, source from)
 {
+    const size_t group = from == FROM_Q4_0 && LANES == 8 ? 5 : TILE_ROWS; /* unpacking takes registers */
     clear_sums(tile.sums, tile.rows, tile.panels);
     for (size_t b = 0; b < tile.k / RIDGE_BLOCK; b++)
-        for (size_t row = 0; row < tile.rows; row += TILE_ROWS)
-            WITH_ROWS(ridge_min(TILE_ROWS, tile.rows - row), add_streams, &tile, b, row, from);
+        for (size_t row = 0; row < tile.rows; row += group)
+            WITH_ROWS(ridge_min(group, tile.rows - row), add_streams, &tile, b, row, from);
     scale_sums(&tile, from);
 }
 
