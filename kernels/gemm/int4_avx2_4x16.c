@@ -29,12 +29,12 @@ RIDGE_INLINE void add_slice(__m256i acc[][2], const ridge_gemm_tile *tile, size_
 {
     const char *x[TILE_ROWS];
     __m256i sums[TILE_ROWS][2];
-    point_at_rows(x, tile->x + first_row * tile->x_stride + b * RIDGE_BLOCK, tile->x_stride, rows);
+    ridge_point_at_rows(x, tile->x + first_row * tile->x_stride + b * RIDGE_BLOCK, tile->x_stride, rows);
     RIDGE_EACH (row, rows)
         sums[row][0] = sums[row][1] =
             broadcast_32(x[row] + (ridge_a8_starts_at(tile->k, b) - b * RIDGE_BLOCK));
     if (span)
-        add_nibbles(sums, x, opaque((const char *)span->quads[4 * (b % SPAN_BLOCKS)]), rows);
+        add_nibbles(sums, x, ridge_opaque((const char *)span->quads[4 * (b % SPAN_BLOCKS)]), rows);
     else
         add_bytes(sums, x, (const char *)slice->quads, rows);
     RIDGE_EACH (v, 2) {

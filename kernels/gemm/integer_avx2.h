@@ -7,6 +7,7 @@
 
 #include "kernels/core/avx2.h"
 #include "kernels/formats/a8.h"
+#include "kernels/gemm/rows.h"
 #include "kernels/gemm/stream.h"
 
 #define TILE_ROWS 4
@@ -87,26 +88,12 @@ RIDGE_INLINE __m256i widen(__m256i sums, const char *block)
     return _mm256_madd_epi16(sums, broadcast_32(block + offsetof(ridge_a8_block, sub)));
 }
 
-/* Hides where a pointer came from. Given x + row * stride + constant, GCC keeps every such sum in a register
- * of its own, and spills them; and it hoists loads out of the loop over streams, onto the stack. */
-RIDGE_INLINE const char *opaque(const char *pointer)
-{
-    __asm__ volatile("" : "+r"(pointer));
-    return pointer;
-}
-
-RIDGE_INLINE void point_at_rows(const char *blocks[], const char *x, size_t x_stride, size_t rows)
-{
-    RIDGE_EACH (row, rows)
-        blocks[row] = opaque(row ? blocks[row - 1] + x_stride : x);
-}
-
 RIDGE_INLINE void add_rows(add_block *add, __m256 acc[][2], const char *x, size_t x_stride, const char *slice,
                            size_t rows)
 {
     const char *blocks[TILE_ROWS];
-    point_at_rows(blocks, x, x_stride, rows);
-    add(acc, blocks, opaque(slice), rows);
+    ridge_point_at_rows(blocks, x, x_stride, rows);
+    add(acc, blocks, ridge_opaque(slice), rows);
 }
 
 RIDGE_INLINE void store_sums(const ridge_gemm_tile *tile, size_t panel, __m256 acc[][2], scale_sums *scale,

@@ -41,7 +41,7 @@ static void a_level_masks_those_above_and_is_never_a_fallback(void **state)
     const ridge_cpu ice_lake = RIDGE_CPU_AVX2 | RIDGE_CPU_AVX512 | RIDGE_CPU_AVX512_VNNI;
     ridge_cpu cpu = ice_lake;
     assert_fails(ridge_cpu_limit(&cpu, RIDGE_ISA_AMX, &err), RIDGE_UNSUPPORTED,
-                 "lacks amx; it can run scalar, avx2, avx512vnni");
+                 "lacks amx; it can run scalar, avx2, avx512, avx512vnni");
     assert_ok(ridge_cpu_limit(&cpu, RIDGE_ISA_AVX512VNNI, &err));
     assert_int_equal(cpu, ice_lake);
     assert_ok(ridge_cpu_limit(&cpu, RIDGE_ISA_AVX2, &err));

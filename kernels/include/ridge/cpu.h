@@ -28,6 +28,7 @@ typedef enum {
     RIDGE_ISA_SCALAR,
     RIDGE_ISA_AVX2,
     RIDGE_ISA_AVXVNNI,
+    RIDGE_ISA_AVX512, /* without its VNNI or BF16, as on Skylake-X */
     RIDGE_ISA_AVX512VNNI,
     RIDGE_ISA_AMX,
     RIDGE_ISA_NEON,
