@@ -10,6 +10,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+set(CMAKE_INSTALL_DOCDIR share/doc/ridgepoint CACHE PATH "Where the manual is installed")
 include(GNUInstallDirs)
 include(.cmake/flags.cmake)
 include(.cmake/variants.cmake)

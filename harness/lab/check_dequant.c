@@ -10,8 +10,10 @@ static void compare_with_definition(kernel_trial *trial, const ridge_format *for
                                     ridge_mat back)
 {
     const size_t bytes = format->row_bytes(x.cols), alignment = format->activations ? 4 : 1;
-    unsigned char *got = trial_buffer(trial, bytes, alignment),
-                  *expected = trial_buffer(trial, bytes, alignment);
+    unsigned char *got = trial_buffer(trial, bytes, alignment);
+    trial_label(trial, "a stored row");
+    unsigned char *expected = trial_buffer(trial, bytes, alignment);
+    trial_label(trial, "a stored row");
     ridge_quantize(trial->ctx, got, format, x.data, x.cols);
     format->quantize(expected, x.data, x.cols);
     for (size_t i = 0; i < bytes; i++)

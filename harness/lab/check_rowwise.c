@@ -40,6 +40,11 @@ static void check_norm(kernel_trial *trial, size_t width, fill_kind fill, bool c
         trial_expect_near(trial, 0, i, y[i], (x[i] - mean) * scale + bias,
                           slip * ((fabs(x[i] - mean) + size) * fabs(scale) + fabs(bias)));
     }
+
+    ridge_mat in_place = trial_matrix(trial, 1, width, 0, 4);
+    memcpy(in_place.data, x, width * sizeof *x);
+    kernel_of(trial)->norm(in_place.data, in_place.data, width, &norm, centre);
+    trial_expect_same(trial, in_place, (ridge_mat){y, 1, width, width}, "in place");
 }
 
 static void check_rope(kernel_trial *trial, size_t half, fill_kind fill)
@@ -115,9 +120,27 @@ static void check_finish(kernel_trial *trial, size_t cols, fill_kind fill, ridge
     }
 }
 
+/* Every column has the same inputs, so a tail that is computed another way shows. */
+static void check_position(kernel_trial *trial, size_t cols, ridge_epilogue epilogue)
+{
+    const size_t rows = 16, read = ridge_round_up(2 * cols, RIDGE_PANEL);
+    if (!trial_case(trial, "epilogue with activation %d, %zu equal columns", (int)epilogue.activation, cols))
+        return;
+    ridge_mat sums = filled(trial, rows, read, FILL_NORMAL), y = filled(trial, rows, cols, FILL_CONSTANT);
+    for (size_t i = 0; i < rows * read; i++)
+        sums.data[i] = sums.data[i / read * read];
+    kernel_of(trial)->finish(y, sums.data, sums.stride, NULL, epilogue);
+    for (size_t i = 0; i < rows * cols; i++)
+        if (y.data[i] != y.data[i / cols * cols])
+            trial_fail(trial, "[%zu, %zu] is %.9g, but column 0 is %.9g", i / cols, i % cols, y.data[i],
+                       y.data[i / cols * cols]);
+}
+
 void check_rowwise(kernel_trial *trial)
 {
     static const size_t widths[] = {1, 7, 8, 9, 16, 31, 32, 33, 100, 1027};
+    for (size_t i = 0; i < 4 * (size_t)RIDGE_ACT_END; i++)
+        check_position(trial, 61, (ridge_epilogue){(ridge_activation)(i / 4), i % 2, i / 2 % 2});
     size_t index = 0;
     for (size_t w = 0; w < RIDGE_COUNT(widths); w++) {
         for (fill_kind fill = 0; fill < FILL_END; fill++, index++) {
