@@ -48,7 +48,7 @@ ridge_status lab_verify_format(check_verdict *out, run_job *job, const ridge_for
 static void add_row(run_result *result, json_t *fields, const check_verdict *verdict, bool runs)
 {
     bool passed = runs && !verdict->failure[0];
-    json_t *row = result_add_value(result, fields, "check_passed", "", runs ? passed : NAN);
+    json_t *row = result_add_value(result, fields, "check_passed", "", runs ? (double)passed : NAN);
     json_decref(fields);
     result_set_text(row, "verdict", passed ? "passed" : runs ? "FAILED" : "skipped");
     result_set_count(row, "cases", verdict->cases);

@@ -69,7 +69,8 @@ static const ridge_layout *adopt_layout(ridge_layout *copy, const ridge_layout *
                                                  &ridge_layout_floats,
                                                  &ridge_layout_q4_0,
                                                  &ridge_layout_q8_0,
-                                                 &ridge_layout_int8};
+                                                 &ridge_layout_int8,
+                                                 &ridge_layout_int4};
     for (size_t i = 0; i < RIDGE_COUNT(shared); i++)
         if (layout == shared[i])
             return layout;

@@ -12,7 +12,6 @@
 
 #include "kernels/formats/block.h"
 
-#define RIDGE_INT4_SPAN 256
 #define RIDGE_INT4_MAX_SUB 16
 
 /* The quantizer tries this many sub-scales, downward from the least that clips nothing. */

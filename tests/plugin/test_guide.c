@@ -28,10 +28,10 @@ static const char *next_block(const char **at, const char *language)
 static const char *run_script(const char *folder, const char *script)
 {
     const char *path =
-        test_write_text(folder, "script", test_string("cd \"${0%%/*}\"\nexec >log 2>&1\n%s", script));
+        test_write_text(folder, "script", test_string("cd \"${0%%/*}\"\nexec >log 2>&1\nset -x\n%s", script));
     pid_t child;
     int how;
-    assert_int_equal(posix_spawnp(&child, "sh", NULL, NULL, (char **)ARGS("sh", "-ex", path), environ), 0);
+    assert_int_equal(posix_spawnp(&child, "sh", NULL, NULL, (char **)ARGS("sh", "-e", path), environ), 0);
     assert_int_equal(waitpid(child, &how, 0), child);
     const char *log = test_read(test_string("%s/log", folder), NULL);
     if (how != 0)
@@ -86,6 +86,13 @@ static void its_commands_work(void **state)
     at = test_read(DOCS "plugins.md", NULL);
     const char *shown = next_block(&at, "text");
     expect_contains(log, test_string("%.*s", (int)(strlen(shown) - strlen("...\n")), shown));
+
+    /* The program exports every format and layout that the plug-in headers declare. */
+    run_script(folder,
+               "names=$(cat prefix/include/ridge/format.h prefix/include/ridge/kernel/*.h | grep ^extern |\n"
+               "    grep -Eo 'ridge_(format|layout)_[a-z0-9_]+')\n"
+               "nm -D --defined-only prefix/bin/ridge >symbols\n"
+               "for name in $names; do grep -w $name symbols; done");
 
     /* Each installed header stands alone, in plain C11. */
     run_script(folder, "cc -std=c11 -Wall -Wextra -Werror -fsyntax-only -Iprefix/include "

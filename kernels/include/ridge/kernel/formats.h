@@ -6,6 +6,7 @@
 #include <ridge/kernel/half.h>
 
 #define RIDGE_BLOCK 32
+#define RIDGE_INT4_SPAN 256
 
 extern const ridge_format ridge_format_q8_0, ridge_format_q4_0, ridge_format_int8, ridge_format_int4;
 
@@ -56,6 +57,39 @@ _Static_assert(sizeof(ridge_a8_block) == 40 && sizeof(ridge_a8_pairs_block) == 4
 static inline float ridge_a8_scale(const void *row, size_t width)
 {
     return ridge_load_float((const ridge_a8_block *)row + width / RIDGE_BLOCK);
+}
+
+/* 8-bit activations with one scale for every span of 256, so that integer sums can run over a whole span. The
+ * last span may be shorter. Codes lie end to end, as a matrix unit wants them.
+ *
+ *   row   | q: width x int8 | starts: 2 x int16 for each block of 32 | spans |
+ *   span  | scale: f32 | start: int32 |
+ *
+ *   value[i] = scale * q[i], with q within +-127
+ *
+ * A block's starts are -8 times the sum of each half's codes, for 4-bit weights. A span's is -128 times the
+ * sum of all its codes, for whole bytes. An infinity or a NaN gives its span a scale of NaN. */
+extern const ridge_format ridge_format_a8_span;
+
+typedef struct {
+    float scale;
+    int32_t start;
+} ridge_a8_span;
+
+/* Offsets in a row. */
+static inline size_t ridge_a8_starts_at(size_t width, size_t block)
+{
+    return width + 4 * block;
+}
+
+static inline size_t ridge_a8_span_at(size_t width, size_t span)
+{
+    return ridge_a8_starts_at(width, width / RIDGE_BLOCK) + span * sizeof(ridge_a8_span);
+}
+
+static inline const ridge_a8_span *ridge_a8_span_of(const void *row, size_t width, size_t span)
+{
+    return (const ridge_a8_span *)((const char *)row + ridge_a8_span_at(width, span));
 }
 
 #endif

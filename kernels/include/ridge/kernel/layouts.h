@@ -3,6 +3,7 @@
 #ifndef RIDGE_KERNEL_LAYOUTS_H
 #define RIDGE_KERNEL_LAYOUTS_H
 
+#include <ridge/kernel/formats.h>
 #include <ridge/kernel/gemm.h>
 
 /* Stored rows, one after another. It takes any format. */
@@ -34,6 +35,33 @@ typedef struct {
     ridge_quad quads[];
 } ridge_int8_panel;
 extern const ridge_layout ridge_layout_int8;
+
+/* A run of spans: | d of each lane | subs of each block and lane, padded to 32 bytes | 4 quads a block, as
+ * q4_0's |
+ *
+ *   weight[i] = d * (sub * (code[i] - 8))
+ *
+ * A byte of subs holds sub - 1 for each half of its block, the first in the low nibble. The first half is
+ * weights 0, 1, 4, 5 and so on. */
+typedef struct {
+    const uint16_t *d;
+    const uint8_t (*subs)[RIDGE_PANEL];
+    const ridge_quad *quads;
+    size_t blocks;
+} ridge_int4_span;
+extern const ridge_layout ridge_layout_int4;
+
+#define RIDGE_INT4_PACKED_SPAN                                                                               \
+    (RIDGE_PANEL * (2 + RIDGE_INT4_SPAN / RIDGE_BLOCK * (size_t)(1 + RIDGE_BLOCK / 2)))
+
+static inline ridge_int4_span ridge_int4_span_of(const void *panel, size_t k, size_t index)
+{
+    const char *d = (const char *)panel + index * RIDGE_INT4_PACKED_SPAN, *subs = d + 2 * RIDGE_PANEL;
+    size_t left = k - index * RIDGE_INT4_SPAN;
+    size_t blocks = (left < RIDGE_INT4_SPAN ? left : RIDGE_INT4_SPAN) / RIDGE_BLOCK;
+    return (ridge_int4_span){(const uint16_t *)d, (const uint8_t(*)[RIDGE_PANEL])subs,
+                             (const ridge_quad *)(subs + (blocks + blocks % 2) * RIDGE_PANEL), blocks};
+}
 
 _Static_assert(sizeof(ridge_q4_0_slice) == 288 && sizeof(ridge_q8_0_slice) == 544, "packing adds no bytes");
 
