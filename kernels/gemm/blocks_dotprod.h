@@ -34,9 +34,7 @@ RIDGE_INLINE void add_blocks(turn t, size_t packed_bytes, size_t rows)
         RIDGE_EACH (row, rows)
             factors[row] = ridge_load_float(block + row * t.x_stride + offsetof(ridge_a8_block, sub));
         RIDGE_EACH (v, 4) {
-            int32x4_t sums[TILE_ROWS];
-            RIDGE_EACH (row, rows) /* GCC would give up a register to hold a zero, and copy it */
-                __asm__ volatile("movi %0.2d, 0" : "=w"(sums[row]));
+            int32x4_t sums[TILE_ROWS] = {0};
             dot_quarter(sums, x, w, v, rows);
             RIDGE_EACH (row, rows)
                 acc[row][v] = add_block(acc[row][v], sums[row], scales_of(w, v), factors, row);
