@@ -25,6 +25,23 @@ static void lay_out(ridge_model *model, const ridge_manifest *manifest)
     }
 }
 
+/* Lists the matrices that are multiplied, and lets the allocator place each. */
+static ridge_status share_matrices(ridge_model *model, const ridge_manifest *manifest, ridge_error *err)
+{
+    model->stats.matrices = model->matrices = calloc(manifest->count + 1, sizeof *model->matrices);
+    if (!model->matrices)
+        return ridge_out_of_memory(err);
+    for (size_t i = 0; i < manifest->count; i++) {
+        const ridge_matrix *w = manifest->entries[i].matrix;
+        if (!w || !w->kernel)
+            continue;
+        ridge_parts panels = {w->data, ridge_div_up(w->rows, RIDGE_PANEL), w->panel_bytes};
+        model->matrices[model->stats.n_matrices++] = panels;
+        ridge_allocator_share(&model->memory.allocator, panels);
+    }
+    return RIDGE_OK;
+}
+
 /* Under a dry run a vector is never read, but whether there is one decides what an operation reports. */
 static void mark_vectors(const ridge_manifest *manifest)
 {
@@ -74,6 +91,7 @@ static ridge_status load(ridge_manifest *manifest, ridge_ctx *ctx, const ridge_p
     RIDGE_TRY(ridge_arena_commit(&model->memory, &ctx->allocator, "the weights", err));
     lay_out(model, manifest);
     ridge_arena_expose(&model->memory, model->stats.streamed.bytes);
+    RIDGE_TRY(share_matrices(model, manifest, err));
     return ridge_fill_weights(ctx, manifest, progress, err);
 }
 
@@ -103,6 +121,7 @@ void ridge_model_free(ridge_model *model)
     if (!model)
         return;
     ridge_arena_release(&model->memory);
+    free(model->matrices);
     free(model->weights.layers);
     free(model);
 }

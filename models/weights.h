@@ -30,6 +30,7 @@ struct ridge_model {
     ridge_kv kv; /* the layout of one layer's pages, without the pages */
     bool dry_run;
     ridge_arena memory;
+    ridge_parts *matrices;
     ridge_model_stats stats;
     const char *notes[RIDGE_MAX_NOTES];
     char note_text[RIDGE_MAX_NOTES][160];

@@ -12,10 +12,13 @@ add_library(ridge_roofline STATIC
     frequency.c
     loops/loops.c
     machine.c
+    nodes.c
+    numa.c
     peak.c
     placement.c
     system.c
-    warnings.c)
+    warnings.c
+    working_set.c)
 ridge_add_variants(ridge_roofline loops/loops.def)
 
 target_include_directories(ridge_roofline PUBLIC include)

@@ -1,16 +1,17 @@
 /* A reader cuts its memory into chunks, which threads share as they share a GEMV's rows. A turn reads the
  * next batch of chunks, a few milliseconds' worth. Batches are the same in every pass, so no byte is read
- * again before all others have been: caches help as much as they help a model, and no more. */
+ * again before all others have been: caches help as much as they help a model, and no more.
+ *
+ * A sharded reader keeps a lane of chunks for each thread, and a batch takes as many rounds of every lane. */
 #include "roofline/bandwidth.h"
 
 #include <ridge/clock.h>
 #include <ridge/environment.h>
 
 #include "kernels/core/common.h"
-#include "kernels/core/memory.h"
+#include "kernels/core/ctx.h"
 #include "roofline/contest.h"
 
-#include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,15 +45,17 @@ struct ridge_reader {
     ridge_ctx *ctx;
     ridge_read_loop *read;
     size_t bytes;
-    char *owned; /* the memory, if it is the reader's own */
-    ridge_span *chunks;
-    size_t n_chunks, next;
+    char *owned;               /* the memory, if it is the reader's own */
+    ridge_allocator allocator; /* that it came from */
+    ridge_span *chunks;        /* [rounds, lanes]; some may be empty */
+    size_t rounds, lanes, next;
     ridge_contest contest;
 };
 
 typedef struct {
     const ridge_reader *reader;
     const ridge_read_pattern *pattern;
+    size_t rounds;
     double deadline;
     _Atomic uint64_t bytes;
 } read_job;
@@ -71,21 +74,39 @@ __attribute__((no_sanitize("address"))) static uint64_t read_bytes(const volatil
     return sum;
 }
 
-static uint64_t read_chunk(const ridge_reader *reader, size_t index, const ridge_read_pattern *pattern)
+static uint64_t read_chunk(const ridge_reader *reader, ridge_span chunk, const ridge_read_pattern *pattern)
 {
-    const uint8_t *data = reader->chunks[index].data;
-    size_t bytes = reader->chunks[index].bytes;
+    const uint8_t *data = chunk.data;
+    size_t bytes = chunk.bytes;
+    if (!bytes)
+        return 0;
     size_t head = ridge_min(bytes, -(uintptr_t)data % RIDGE_LINE_BYTES);
     size_t lines = (bytes - head) / RIDGE_LINE_BYTES, tail = (bytes - head) % RIDGE_LINE_BYTES;
     return read_bytes(data, head) + reader->read((const char *)data + head, lines, 1, pattern) +
            read_bytes(data + bytes - tail, tail);
 }
 
+/* Tasks go lane by lane, so that the pool gives each thread its own. */
+static ridge_span chunk_of(const ridge_reader *reader, size_t first_round, size_t rounds, size_t task)
+{
+    return reader->chunks[(first_round + task % rounds) * reader->lanes + task / rounds];
+}
+
+size_t ridge_reader_tasks(const ridge_reader *reader)
+{
+    return reader->rounds * reader->lanes;
+}
+
+ridge_span ridge_reader_task(const ridge_reader *reader, size_t task)
+{
+    return chunk_of(reader, 0, reader->rounds, task);
+}
+
 uint64_t ridge_reader_checksum(const ridge_reader *reader, const ridge_read_pattern *pattern)
 {
     uint64_t sum = 0;
-    for (size_t index = 0; index < reader->n_chunks; index++)
-        sum += read_chunk(reader, index, pattern);
+    for (size_t task = 0; task < ridge_reader_tasks(reader); task++)
+        sum += read_chunk(reader, ridge_reader_task(reader, task), pattern);
     return sum;
 }
 
@@ -93,7 +114,7 @@ static void read_shared(void *arg, size_t index, size_t thread)
 {
     (void)thread;
     const read_job *job = arg;
-    read_chunk(job->reader, job->reader->next + index, job->pattern);
+    read_chunk(job->reader, chunk_of(job->reader, job->reader->next, job->rounds, index), job->pattern);
 }
 
 static double take_shared_turn(void *arg, size_t entrant, double deadline)
@@ -103,10 +124,12 @@ static double take_shared_turn(void *arg, size_t entrant, double deadline)
     size_t batches = ridge_max(reader->bytes / BATCH_BYTES / ridge_ctx_threads(reader->ctx), 1), total = 0;
     do {
         size_t end = reader->next, bytes = 0;
-        while (end < reader->n_chunks && bytes * batches < reader->bytes)
-            bytes += reader->chunks[end++].bytes;
-        ridge_parallel_for(reader->ctx, end - reader->next, read_shared, &job);
-        reader->next = end < reader->n_chunks ? end : 0;
+        for (; end < reader->rounds && bytes * batches < reader->bytes; end++)
+            for (size_t lane = 0; lane < reader->lanes; lane++)
+                bytes += reader->chunks[end * reader->lanes + lane].bytes;
+        job.rounds = end - reader->next;
+        ridge_parallel_for(reader->ctx, job.rounds * reader->lanes, read_shared, &job);
+        reader->next = end < reader->rounds ? end : 0;
         total += bytes;
     } while (ridge_now() < deadline);
     return (double)total;
@@ -144,16 +167,33 @@ static ridge_read_loop *widest_loop(ridge_cpu cpu)
     return read;
 }
 
-static ridge_status create(ridge_reader **out, ridge_ctx *ctx, const ridge_span *spans, size_t n_spans,
-                           size_t chunk_bytes, ridge_contest_turn *turn, ridge_error *err)
+static size_t rounds_of(ridge_parts parts, size_t lanes, size_t chunk_bytes)
 {
-    size_t n_chunks = 0;
-    for (size_t i = 0; i < n_spans; i++)
-        n_chunks += ridge_div_up(spans[i].bytes, chunk_bytes);
-    if (n_chunks == 0)
+    return ridge_div_up(ridge_div_up(parts.count, lanes) * parts.part_bytes, chunk_bytes);
+}
+
+static void cut(ridge_reader *reader, ridge_parts parts, size_t chunk_bytes)
+{
+    for (size_t lane = 0; lane < reader->lanes && parts.count; lane++) {
+        ridge_span share = ridge_share_of(parts, lane, reader->lanes);
+        reader->bytes += share.bytes;
+        for (size_t at = 0; at < share.bytes; at += chunk_bytes)
+            reader->chunks[(reader->rounds + at / chunk_bytes) * reader->lanes + lane] =
+                (ridge_span){(const char *)share.data + at, ridge_min(chunk_bytes, share.bytes - at)};
+    }
+    reader->rounds += rounds_of(parts, reader->lanes, chunk_bytes);
+}
+
+static ridge_status create(ridge_reader **out, ridge_ctx *ctx, const ridge_parts *memory, size_t count,
+                           size_t lanes, size_t chunk_bytes, ridge_contest_turn *turn, ridge_error *err)
+{
+    size_t rounds = 0;
+    for (size_t i = 0; i < count; i++)
+        rounds += rounds_of(memory[i], lanes, chunk_bytes);
+    if (rounds == 0)
         return ridge_fail(err, RIDGE_INVALID, "bandwidth cannot be measured on no memory");
     ridge_reader *reader = malloc(sizeof *reader);
-    ridge_span *chunks = calloc(n_chunks, sizeof *chunks);
+    ridge_span *chunks = calloc(rounds, lanes * sizeof *chunks);
     if (!reader || !chunks) {
         free(reader);
         free(chunks);
@@ -163,56 +203,44 @@ static ridge_status create(ridge_reader **out, ridge_ctx *ctx, const ridge_span 
         .ctx = ctx,
         .read = widest_loop(ridge_ctx_cpu(ctx)),
         .chunks = chunks,
-        .n_chunks = n_chunks,
+        .lanes = lanes,
         .contest = {.turn = turn, .arg = reader, .now = ridge_now, .turn_seconds = 0.002},
     };
-    for (size_t i = 0; i < n_spans; i++) {
-        reader->bytes += spans[i].bytes;
-        for (size_t at = 0; at < spans[i].bytes; at += chunk_bytes)
-            *chunks++ =
-                (ridge_span){(const char *)spans[i].data + at, ridge_min(chunk_bytes, spans[i].bytes - at)};
-    }
+    for (size_t i = 0; i < count; i++)
+        cut(reader, memory[i], chunk_bytes);
     ridge_contest_qualify(&reader->contest, RIDGE_COUNT(patterns));
     *out = reader;
     return RIDGE_OK;
 }
 
+static ridge_status create_shared(ridge_reader **out, ridge_ctx *ctx, const ridge_parts *memory, size_t count,
+                                  size_t lanes, ridge_error *err)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += memory[i].count * memory[i].part_bytes;
+    /* Little memory is cut finer, so that every thread has several chunks. */
+    size_t share = ridge_round_up(bytes / (8 * ridge_ctx_threads(ctx)) + 1, 8 * PAGE_BYTES);
+    return create(out, ctx, memory, count, lanes, ridge_min(share, CHUNK_BYTES), take_shared_turn, err);
+}
+
 ridge_status ridge_reader_create(ridge_reader **out, ridge_ctx *ctx, const ridge_span *spans, size_t n_spans,
                                  ridge_error *err)
 {
-    size_t bytes = 0;
+    ridge_parts *memory = calloc(n_spans + 1, sizeof *memory);
+    if (!memory)
+        return ridge_out_of_memory(err);
     for (size_t i = 0; i < n_spans; i++)
-        bytes += spans[i].bytes;
-    /* Little memory is cut finer, so that every thread has several chunks. */
-    size_t share = ridge_round_up(bytes / (8 * ridge_ctx_threads(ctx)) + 1, 8 * PAGE_BYTES);
-    return create(out, ctx, spans, n_spans, ridge_min(share, CHUNK_BYTES), take_shared_turn, err);
+        memory[i] = (ridge_parts){spans[i].data, spans[i].bytes, 1};
+    ridge_status status = create_shared(out, ctx, memory, n_spans, 1, err);
+    free(memory);
+    return status;
 }
 
-ridge_status ridge_working_set(size_t *out, const ridge_placement *placement, ridge_level level,
-                               double available_bytes, ridge_error *err)
+ridge_status ridge_reader_create_sharded(ridge_reader **out, ridge_ctx *ctx, const ridge_parts *matrices,
+                                         size_t count, ridge_error *err)
 {
-    if ((unsigned)level >= RIDGE_LEVEL_END)
-        return ridge_fail(err, RIDGE_INVALID, "unknown level of memory %d", (int)level);
-    size_t nearer = 0; /* all the caches before the level */
-    for (ridge_level cache = 0; cache < level; cache++)
-        nearer += placement->cache_bytes[cache];
-
-    size_t bytes;
-    if (level == RIDGE_LEVEL_DRAM) {
-        bytes = (size_t)fmin((double)ridge_max(16 * nearer, 512 * MIB), available_bytes / 2);
-        if (bytes < ridge_max(4 * nearer, 64 * MIB))
-            return ridge_fail(err, RIDGE_NO_MEMORY,
-                              "%.2f GB of available memory is too little to measure DRAM past the caches",
-                              available_bytes / 1e9);
-    } else if (placement->cache_bytes[level] == 0) {
-        return ridge_fail(err, RIDGE_NOT_FOUND, "this machine shows no %s cache", ridge_level_name(level));
-    } else {
-        /* Well past the nearer caches, and well within this one, of which other guests may hold a part. */
-        bytes = nearer + placement->cache_bytes[level] / 2;
-        bytes = nearer ? ridge_min(bytes, 8 * nearer) : bytes;
-    }
-    *out = ridge_max(bytes / placement->threads / PAGE_BYTES, 1) * PAGE_BYTES * placement->threads;
-    return RIDGE_OK;
+    return create_shared(out, ctx, matrices, count, ridge_ctx_threads(ctx), err);
 }
 
 typedef struct {
@@ -242,21 +270,27 @@ ridge_status ridge_reader_create_level(ridge_reader **out, ridge_ctx *ctx, const
     ridge_environment_read(&environment, placement);
     size_t bytes;
     RIDGE_TRY(ridge_working_set(&bytes, placement, level, environment.available_bytes, err));
-    fill_job job = {ridge_default_allocator.alloc(NULL, bytes), bytes / placement->threads};
+    /* Only DRAM follows the context's NUMA policy. */
+    ridge_allocator allocator = level == RIDGE_LEVEL_DRAM ? ctx->allocator : ridge_default_allocator;
+    fill_job job = {allocator.alloc(allocator.user, bytes), bytes / placement->threads};
     if (!job.memory)
         return ridge_fail(err, RIDGE_NO_MEMORY, "cannot allocate %.2f GB to measure %s", (double)bytes / 1e9,
                           ridge_level_name(level));
+    ridge_parts all = {job.memory, placement->threads, job.share};
+    ridge_allocator_share(&allocator, all);
     ridge_parallel_each(ctx, fill_share, &job);
 
-    ridge_span all = {job.memory, bytes};
+    size_t lanes = placement->nodes > 1 || placement->numa == RIDGE_NUMA_SHARD ? placement->threads : 1;
     ridge_status status = level == RIDGE_LEVEL_DRAM
-                              ? ridge_reader_create(out, ctx, &all, 1, err)
-                              : create(out, ctx, &all, 1, job.share, take_private_turn, err);
-    if (status == RIDGE_OK)
-        (*out)->owned = job.memory;
-    else
-        ridge_default_allocator.release(NULL, job.memory, bytes);
-    return status;
+                              ? create_shared(out, ctx, &all, 1, lanes, err)
+                              : create(out, ctx, &all, 1, 1, job.share, take_private_turn, err);
+    if (status != RIDGE_OK) {
+        allocator.release(allocator.user, job.memory, bytes);
+        return status;
+    }
+    (*out)->owned = job.memory;
+    (*out)->allocator = allocator;
+    return RIDGE_OK;
 }
 
 void ridge_reader_free(ridge_reader *reader)
@@ -264,7 +298,7 @@ void ridge_reader_free(ridge_reader *reader)
     if (!reader)
         return;
     if (reader->owned)
-        ridge_default_allocator.release(NULL, reader->owned, reader->bytes);
+        reader->allocator.release(reader->allocator.user, reader->owned, reader->bytes);
     free(reader->chunks);
     free(reader);
 }

@@ -8,6 +8,7 @@
 #include <hwloc/glibc-sched.h>
 #include <math.h>
 #include <numa.h>
+#include <numaif.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -232,6 +233,8 @@ static void read_memory_policy(ridge_machine *machine)
         if (!numa_bitmask_isbitset(nodes, (unsigned)node))
             hwloc_bitmap_clr(machine->memory_nodes, (unsigned)node);
     numa_bitmask_free(nodes);
+    int mode;
+    machine->has_memory_policy = get_mempolicy(&mode, NULL, 0, NULL, 0) == 0 && mode != MPOL_DEFAULT;
 }
 
 ridge_status ridge_machine_open(ridge_machine **out, ridge_error *err)

@@ -21,6 +21,7 @@ struct ridge_machine {
     const char *root; /* prefixed to every path in /proc and /sys */
     hwloc_topology_t topology;
     hwloc_nodeset_t memory_nodes; /* where the memory policy lets this process allocate */
+    bool has_memory_policy;       /* one of its own, as numactl sets */
     ridge_machine_cpu *cpus;      /* the allowed ones, in the order that threads take them */
     cpu_set_t affinity[8];        /* the caller's at the start; Linux has at most 8,192 CPUs */
 };

@@ -34,11 +34,15 @@ ridge_status ridge_machine_place(ridge_placement *out, const ridge_machine *mach
     if (threads > RIDGE_MAX_THREADS)
         return ridge_fail(err, RIDGE_INVALID, "%zu threads asked for; the most is %d", threads,
                           RIDGE_MAX_THREADS);
-    *out =
-        (ridge_placement){.machine = machine, .threads = threads ? threads : machine->info.default_threads};
+    *out = (ridge_placement){.machine = machine,
+                             .threads = threads ? threads : machine->info.default_threads,
+                             .numa = RIDGE_NUMA_NONE};
     out->cpus = ridge_min(out->threads, machine->info.allowed_cpus);
-    for (size_t thread = 0; thread < out->threads; thread++)
-        out->cpu_of[thread] = machine->cpus[thread % machine->info.allowed_cpus].object->os_index;
+    for (size_t thread = 0; thread < out->threads; thread++) {
+        const ridge_machine_cpu *cpu = &machine->cpus[thread % machine->info.allowed_cpus];
+        out->cpu_of[thread] = cpu->object->os_index;
+        out->node_of[thread] = cpu->node;
+    }
     for (size_t index = 0; index < out->cpus; index++)
         count_resources(out, index);
     return RIDGE_OK;
@@ -61,6 +65,7 @@ void ridge_placement_apply(ridge_ctx_options *options, ridge_placement *placemen
     options->threads = placement->threads;
     options->thread_start = start_thread;
     options->thread_user = placement;
+    options->thread_nodes = placement->node_of;
 }
 
 /* The system call itself, since hwloc would allocate. */

@@ -66,10 +66,10 @@ static void check_threads(ridge_warnings *out, const ridge_placement *placement)
 
 static void check_nodes(ridge_warnings *out, const ridge_placement *placement)
 {
-    const char *remedy = "keep threads and memory on one node: numactl --cpunodebind=0 --membind=0";
-    if (placement->nodes > 1)
-        warn(out, "numa", remedy, "threads span %zu NUMA nodes, so some read another node's memory",
-             placement->nodes);
+    const char *remedy = "keep threads and memory on one node: --numa bind";
+    if (placement->nodes > 1 && placement->numa == RIDGE_NUMA_NONE)
+        warn(out, "numa", "use --numa shard, or keep to one node with --numa bind",
+             "threads span %zu NUMA nodes, so some read another node's memory", placement->nodes);
     else if (placement->remote_memory)
         warn(out, "numa", remedy, "the memory policy allocates on another NUMA node than the threads'");
 }

@@ -33,7 +33,8 @@ enum {
     OPT_OPS = 1 << 27,
     OPT_LIMITS = 1 << 28, /* --threshold and --noise */
     OPT_PLUGIN = 1 << 30, /* and --check-timeout */
-    OPT_ENGINE = OPT_PLUGIN | OPT_THREADS | OPT_ISA | OPT_KERNEL | OPT_TUNING,
+    OPT_NUMA = 1 << 29,
+    OPT_ENGINE = OPT_NUMA | OPT_PLUGIN | OPT_THREADS | OPT_ISA | OPT_KERNEL | OPT_TUNING,
 };
 
 typedef struct {

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define MAX_TOKENS ((size_t)1 << 24)
 
@@ -61,6 +62,18 @@ static ridge_status parse_percentage(void *field, const option_spec *spec, const
                           spec->name, text);
     *(percentage *)field = (percentage){true, value / 100};
     return RIDGE_OK;
+}
+
+static ridge_status parse_numa(void *field, const option_spec *spec, const char *text, ridge_error *err)
+{
+    char known[64] = "";
+    for (ridge_numa policy = 0; policy < RIDGE_NUMA_END; policy++) {
+        *(ridge_numa *)field = policy;
+        if (strcasecmp(text, ridge_numa_name(policy)) == 0)
+            return RIDGE_OK;
+        ridge_list_append(known, sizeof known, ridge_numa_name(policy));
+    }
+    return ridge_fail(err, RIDGE_INVALID, "%s takes one of %s, not '%s'", spec->name, known, text);
 }
 
 static ridge_status add_size(void *field, const option_spec *spec, const char *text, ridge_error *err)
@@ -147,6 +160,8 @@ static const option_spec specs[] = {
      add_isa, AT(isas), 0, 0},
     {OPT_KERNEL, "", "--kernel", "NAME", "force a variant wherever it fits; A+B forces both", add_kernels,
      AT(kernels), 0, 0},
+    {OPT_NUMA, "", "--numa", "POLICY", "bind, interleave, shard (the default on several nodes) or none",
+     parse_numa, AT(numa), 0, 0},
     {OPT_OPS, "", "--ops", NULL, "also time each operation, against its roofline", NULL, AT(ops), 0, 0},
     {OPT_PLUGIN, "", "--plugin", "FILE.so", "add a plug-in's variants and formats; may be repeated",
      add_plugin, AT(plugins), 1, 0},
@@ -201,7 +216,7 @@ static const option_spec specs[] = {
 static bool is_list(const option_spec *spec)
 {
     return spec->value && spec->parse != parse_text && spec->parse != parse_size &&
-           spec->parse != add_plugin && spec->parse != parse_percentage;
+           spec->parse != add_plugin && spec->parse != parse_percentage && spec->parse != parse_numa;
 }
 
 /* Finds the option that an argument names, and any value joined to it: --name=VALUE or -xVALUE. */

@@ -22,7 +22,7 @@ const cli_command command_probe = {
     .examples = "  ridge probe\n"
                 "  ridge probe -t 1,4 --isa avx2\n"
                 "  ridge probe -r 30 --json machine.json\n",
-    .options = OPT_THREADS | OPT_ISA | OPT_REPETITIONS | OPT_RESULT,
+    .options = OPT_NUMA | OPT_THREADS | OPT_ISA | OPT_REPETITIONS | OPT_RESULT,
     .lists = OPT_THREADS,
     .run = run,
 };

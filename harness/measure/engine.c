@@ -13,6 +13,7 @@ engine_config engine_config_of(const run_options *options)
                            .isa = options->isas.items[0],
                            .kernels = options->kernels.items[0],
                            .tuning = options->tuning,
+                           .numa = options->numa,
                            .registry = options->registry};
 }
 
@@ -32,17 +33,18 @@ bool engine_config_equal(const engine_config *a, const engine_config *b)
     return equal;
 }
 
-ridge_status engine_resources(size_t *threads, double *memory_bytes, ridge_error *err)
+ridge_status engine_resources(engine_supply *out, ridge_numa numa, ridge_error *err)
 {
     ridge_machine *machine;
     RIDGE_TRY(ridge_machine_open(&machine, err));
+    out->numa = ridge_numa_prepare(machine, numa);
     ridge_placement placement;
     ridge_status status = ridge_machine_place(&placement, machine, 0, err);
     if (status == RIDGE_OK) {
         ridge_environment environment;
         ridge_environment_read(&environment, &placement);
-        *threads = placement.threads;
-        *memory_bytes = isnan(environment.available_bytes) ? INFINITY : environment.available_bytes;
+        out->threads = placement.threads;
+        out->memory_bytes = isnan(environment.available_bytes) ? INFINITY : environment.available_bytes;
     }
     ridge_machine_free(machine);
     return status;
@@ -61,17 +63,28 @@ static ridge_ctx_options context_options(const engine_config *config)
                                .n_kernels = config->kernels.count};
 }
 
+/* A refusal of the default policy is left for engine_record() to warn of. */
+static ridge_status place(run_engine *engine, ridge_ctx_options *options, const engine_config *config,
+                          ridge_error *err)
+{
+    if (config->node)
+        ridge_machine_keep_node(engine->machine, *config->node);
+    ridge_numa numa = ridge_numa_prepare(engine->machine, config->numa);
+    RIDGE_TRY(ridge_machine_place(&engine->placement, engine->machine, config->threads, err));
+    ridge_placement_apply(options, &engine->placement);
+    ridge_status status = ridge_numa_apply(options, &engine->placement, numa, err);
+    return config->numa == RIDGE_NUMA_AUTO ? RIDGE_OK : status;
+}
+
 ridge_status engine_open(run_engine *out, const engine_config *config, ridge_error *err)
 {
     memset(out, 0, sizeof *out);
     ridge_ctx_options options = context_options(config);
     ridge_status status = ridge_machine_open(&out->machine, err);
     if (status == RIDGE_OK)
-        status = ridge_machine_place(&out->placement, out->machine, config->threads, err);
-    if (status == RIDGE_OK) {
-        ridge_placement_apply(&options, &out->placement);
+        status = place(out, &options, config, err);
+    if (status == RIDGE_OK)
         status = ridge_ctx_create(&out->ctx, &options, err);
-    }
     if (status != RIDGE_OK) {
         engine_close(out);
         return status;
@@ -81,6 +94,11 @@ ridge_status engine_open(run_engine *out, const engine_config *config, ridge_err
     out->config.isa = engine_isa(config);
     out->began = ridge_counters_read(&out->placement);
     return RIDGE_OK;
+}
+
+ridge_status engine_check(const run_engine *engine, ridge_error *err)
+{
+    return engine->config.numa == RIDGE_NUMA_AUTO ? RIDGE_OK : ridge_numa_check(&engine->placement, err);
 }
 
 void engine_close(run_engine *engine)
@@ -109,6 +127,23 @@ ridge_status engine_dry_context(ridge_ctx **out, const engine_config *config, ri
     ridge_ctx_options options = context_options(config);
     options.dry_run = true;
     return ridge_ctx_create(out, &options, err);
+}
+
+void engine_locate(json_t *record, const run_engine *engine, const ridge_model *model)
+{
+    const ridge_model_stats *stats = ridge_model_get_stats(model);
+    ridge_residence found;
+    bool known = ridge_numa_locate(&found, &engine->placement, stats->matrices, stats->n_matrices);
+    json_t *nodes = known ? json_object() : json_null();
+    for (unsigned node = 0; known && node < RIDGE_MAX_NODES; node++) {
+        char key[16];
+        snprintf(key, sizeof key, "%u", node);
+        if (found.on_node[node] > 0)
+            result_set_number(nodes, key, found.on_node[node]);
+    }
+    result_set_text(record, "numa", ridge_numa_name(engine->placement.numa));
+    json_object_set_new(record, "weights_by_node", nodes);
+    result_set_number(record, "weights_local", known ? found.local : NAN);
 }
 
 void engine_describe_machine(run_result *result, const run_engine *engine)
@@ -165,6 +200,7 @@ static json_t *describe_placement(const ridge_placement *placement, const ridge_
         json_pack("{sI so sb}", "threads", (json_int_t)placement->threads, "cpus", cpus, "pinned", pinned);
     result_set_count(out, "cores", placement->cores);
     result_set_count(out, "nodes", placement->nodes);
+    result_set_text(out, "numa", ridge_numa_name(placement->numa));
     result_set_number(out, "wall_s", interval->wall_s);
     result_set_number(out, "own_s", interval->own_s);
     result_set_number(out, "busy_s", interval->busy_s);
@@ -183,6 +219,10 @@ void engine_record(run_result *result, const run_engine *engine)
         json_object_set_new(result->machine, "placements", json_array());
     json_array_append_new(json_object_get(result->machine, "placements"),
                           describe_placement(&engine->placement, &interval));
+
+    ridge_error refusal;
+    if (ridge_numa_check(&engine->placement, &refusal) != RIDGE_OK)
+        result_warn(result, "%s", refusal.message);
 
     ridge_environment environment;
     ridge_warnings warnings;

@@ -6,6 +6,7 @@
 #include "harness/report/result.h"
 
 #include <ridge/environment.h>
+#include <ridge/model.h>
 
 /* Zero is the default of every field. */
 typedef struct {
@@ -14,6 +15,8 @@ typedef struct {
     kernel_set kernels;
     const struct tuning_list *tuning;
     const ridge_registry *registry;
+    ridge_numa numa;
+    const unsigned *node; /* the only one to use, if not NULL */
 } engine_config;
 
 /* The first values of -t, --isa and --kernel. */
@@ -27,9 +30,14 @@ bool engine_config_equal(const engine_config *a, const engine_config *b);
 /* A context that chooses the same variants as an engine would, and computes nothing. */
 ridge_status engine_dry_context(ridge_ctx **out, const engine_config *config, ridge_error *err);
 
-/* The default thread count, and the memory that could be had now: infinite if the system does not tell.
- * The calling thread must not be pinned. */
-ridge_status engine_resources(size_t *threads, double *memory_bytes, ridge_error *err);
+typedef struct {
+    size_t threads;      /* by default */
+    double memory_bytes; /* that could be had now: infinite if the system does not tell */
+    ridge_numa numa;     /* what the policy comes to */
+} engine_supply;
+
+/* What an engine would have under a NUMA policy. The calling thread must not be pinned. */
+ridge_status engine_resources(engine_supply *out, ridge_numa numa, ridge_error *err);
 
 typedef struct {
     engine_config config; /* with the defaults filled in */
@@ -42,12 +50,18 @@ typedef struct {
 /* Pins the calling thread too. If another engine is open, engine_leave() it first. */
 ridge_status engine_open(run_engine *out, const engine_config *config, ridge_error *err);
 
+/* Fails if a NUMA policy was asked for, and the system has refused any of it since the engine was opened. */
+ridge_status engine_check(const run_engine *engine, ridge_error *err);
+
 /* Unpins the calling thread. Accepts a zeroed engine, and one that failed to open. */
 void engine_close(run_engine *engine);
 
 /* Unpin and pin the calling thread, to take turns with another engine or a child process. */
 void engine_leave(run_engine *engine);
 void engine_enter(run_engine *engine);
+
+/* Sets the NUMA policy in a record, and where a model's weights really are. */
+void engine_locate(json_t *record, const run_engine *engine, const ridge_model *model);
 
 /* Fills in result->machine. */
 void engine_describe_machine(run_result *result, const run_engine *engine);

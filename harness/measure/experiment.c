@@ -46,7 +46,7 @@ static ridge_status load(task_runner *out, case_group *group, model_subject *sub
     RIDGE_TRY(find_station(&at, group, subject, subject->config.threads, err));
     RIDGE_TRY(subject_load(subject, at->engine.ctx, group->plan->job->progress, err));
     *out = (task_runner){at->engine.ctx, subject->model};
-    return RIDGE_OK;
+    return engine_check(&at->engine, err);
 }
 
 static ridge_status open_trial(speed_trial *out, case_group *group, const plan_case *one, ridge_error *err)
@@ -82,6 +82,9 @@ static ridge_status time_cases(case_group *group, ridge_error *err)
 
     for (size_t i = 0; i < group->count; i++) {
         const plan_case *one = &group->cases[i];
+        json_t *record =
+            json_array_get(json_object_get(plan->job->result->root, "cases"), (size_t)(one - plan->cases));
+        engine_locate(record, group->trials[i].engine, one->subject->model);
         result_add_value(plan->job->result, one->about, "peak_rss_bytes", "bytes",
                          measures_own_memory(plan) ? footprint_of_self() : one->peak_rss_bytes);
         RIDGE_TRY(speed_add_rows(plan->job->result, one->about, &group->trials[i], err));

@@ -56,15 +56,15 @@ ridge_status inference_load(inference *run, size_t context, ridge_error *err)
     model_subject *subject = &run->subject;
     work_shape shape = {.tokens = {context}, .batch = 1};
     work_survey survey;
-    size_t threads;
-    double available;
+    engine_supply supply;
     RIDGE_TRY(subject_survey(&survey, NULL, subject, &shape, run->job->result, err));
-    RIDGE_TRY(engine_resources(&threads, &available, err));
-    RIDGE_TRY(
-        subject_check_memory(subject, (double)subject->weight_bytes + survey.session_bytes, available, err));
+    RIDGE_TRY(engine_resources(&supply, subject->config.numa, err));
+    RIDGE_TRY(subject_check_memory(subject, (double)subject->weight_bytes + survey.session_bytes,
+                                   supply.memory_bytes, err));
 
     RIDGE_TRY(engine_open(&run->engine, &subject->config, err));
     RIDGE_TRY(subject_load(subject, run->engine.ctx, run->job->progress, err));
+    RIDGE_TRY(engine_check(&run->engine, err));
     ridge_session_options options = {.version = RIDGE_API_VERSION, .context = context};
     return ridge_session_create(&run->session, run->engine.ctx, subject->model, &options, err);
 }

@@ -3,6 +3,7 @@
 #define RIDGE_MEASURE_OPTIONS_H
 
 #include <ridge/cpu.h>
+#include <ridge/numa.h>
 #include <ridge/recipe.h>
 
 #define OPTION_MAX_ITEMS 64
@@ -87,6 +88,7 @@ typedef struct {
     const char *json, *csv;
     const char *results[2];
     percentage threshold, noise;
+    ridge_numa numa;
     bool ops;
     bool no_header, lines, quick, help;
     unsigned given; /* the OPT_ flags of the options that were given */

@@ -45,7 +45,7 @@ static ridge_status expand(run_plan *plan, const size_list *threads, const work_
     if (n_cases > PLAN_MAX_CASES)
         return ridge_fail(err, RIDGE_INVALID, "the lists make %zu combinations; the most is %d", n_cases,
                           PLAN_MAX_CASES);
-    plan->subjects = calloc(n_subjects + 1, sizeof *plan->subjects); /* and the reference */
+    plan->subjects = calloc(n_subjects * threads->count + 1, sizeof *plan->subjects); /* and the reference */
     plan->cases = calloc(n_cases, sizeof *plan->cases);
     if (!plan->subjects || !plan->cases)
         return ridge_out_of_memory(err);
@@ -60,10 +60,18 @@ static ridge_status expand(run_plan *plan, const size_list *threads, const work_
                                               .isa = options->isas.items[variants / n_kernels],
                                               .kernels = options->kernels.items[variants % n_kernels],
                                               .tuning = options->tuning,
+                                              .numa = options->numa,
                                               .registry = options->registry}};
-        for (size_t t = 0; t < threads->count; t++)
+        for (size_t t = 0; t < threads->count; t++) {
+            if (plan->load_by_threads && t > 0) {
+                plan->subjects[plan->n_subjects++] = *subject;
+                subject++;
+            }
+            if (plan->load_by_threads)
+                subject->config.threads = threads->items[t];
             for (size_t s = 0; s < n_shapes; s++)
                 add_case(plan, subject, threads->items[t], &shapes[s]);
+        }
     }
     return RIDGE_OK;
 }
@@ -77,10 +85,13 @@ static work_shape scoring_shape(const ridge_source *source)
 static ridge_status list_cases(run_plan *plan, ridge_error *err)
 {
     size_list threads = plan->job->options->threads;
-    size_t default_threads;
-    RIDGE_TRY(engine_resources(&default_threads, &plan->memory_bytes, err));
+    engine_supply supply;
+    RIDGE_TRY(engine_resources(&supply, plan->job->options->numa, err));
+    plan->memory_bytes = supply.memory_bytes;
+    plan->load_by_threads =
+        plan->timed && (supply.numa == RIDGE_NUMA_SHARD || supply.numa == RIDGE_NUMA_INTERLEAVE);
     if (!threads.count)
-        threads.items[threads.count++] = default_threads;
+        threads.items[threads.count++] = supply.threads;
     if (!plan->timed) {
         work_shape shape = scoring_shape(plan->source);
         return expand(plan, &threads, &shape, 1, err);

@@ -20,6 +20,8 @@ typedef struct {
     bool timed; /* false for quality alone */
     size_t repetitions;
     double memory_bytes; /* what models and sessions may take */
+    bool
+        load_by_threads; /* where weights go depends on the threads, so each count has a subject of its own */
     ridge_source *source, *reference_source;
     char *reference_name;
 

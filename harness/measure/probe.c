@@ -63,11 +63,13 @@ static ridge_status open_panel(panel *p, run_result *result, const engine_config
                                ridge_error *err)
 {
     RIDGE_TRY(engine_open(&p->engine, config, err));
-    for (ridge_level level = dram_only ? RIDGE_LEVEL_DRAM : RIDGE_LEVEL_L1; level < RIDGE_LEVEL_END; level++)
+    for (ridge_level level = dram_only || config->node ? RIDGE_LEVEL_DRAM : RIDGE_LEVEL_L1;
+         level < RIDGE_LEVEL_END; level++)
         add_level(p, result, level);
     if (dram_only)
         return RIDGE_OK;
-    p->gauges[p->n_gauges++] = (gauge){.isa = p->engine.config.isa};
+    if (!config->node)
+        p->gauges[p->n_gauges++] = (gauge){.isa = p->engine.config.isa};
     for (ridge_isa isa = RIDGE_ISA_SCALAR; isa < RIDGE_ISA_END; isa++)
         RIDGE_TRY(add_peaks(p, isa, err));
     return RIDGE_OK;
@@ -110,6 +112,8 @@ static void add_row(run_result *result, const panel *p, const gauge *g, const do
     }
     result_set_text(row, "isa", ridge_isa_name(g->isa));
     result_set_count(row, "threads", p->engine.placement.threads);
+    if (p->engine.config.node)
+        result_set_count(row, "node", *p->engine.config.node);
 }
 
 /* The gauges take turns, so that each one's samples span the whole run and its interval shows any drift. */
@@ -144,11 +148,31 @@ static ridge_status measure(run_job *job, const engine_config *config, bool dram
     return status;
 }
 
+/* Each node's default threads on that node's memory, if there are several nodes. */
+static ridge_status measure_nodes(run_job *job, ridge_error *err)
+{
+    ridge_machine *machine;
+    RIDGE_TRY(ridge_machine_open(&machine, err));
+    unsigned nodes[RIDGE_MAX_NODES];
+    size_t count = 0;
+    for (unsigned node = 0; node < RIDGE_MAX_NODES; node++)
+        if (ridge_machine_has_node(machine, node))
+            nodes[count++] = node;
+    ridge_machine_free(machine);
+
+    /* Threads write their own memory first, which puts it on their node even where mbind is refused. */
+    engine_config config = {.isa = job->options->isas.items[0], .numa = RIDGE_NUMA_NONE};
+    for (config.node = nodes; count > 1 && config.node < nodes + count; config.node++)
+        RIDGE_TRY(measure(job, &config, false, err));
+    return RIDGE_OK;
+}
+
 /* Adds what a benchmark's record of the machine leaves out. */
-static ridge_status describe_defaults(size_t *default_threads, run_result *result, ridge_error *err)
+static ridge_status describe_defaults(size_t *default_threads, run_result *result, ridge_numa numa,
+                                      ridge_error *err)
 {
     run_engine engine;
-    RIDGE_TRY(engine_open(&engine, &(engine_config){0}, err));
+    RIDGE_TRY(engine_open(&engine, &(engine_config){.numa = numa}, err));
     ridge_environment environment;
     ridge_environment_read(&environment, &engine.placement);
     *default_threads = engine.placement.threads;
@@ -162,7 +186,8 @@ ridge_status probe_measure(run_job *job, ridge_error *err)
 {
     const run_options *options = job->options;
     size_t default_threads;
-    RIDGE_TRY(describe_defaults(&default_threads, job->result, err));
+    RIDGE_TRY(describe_defaults(&default_threads, job->result, options->numa, err));
+    RIDGE_TRY(measure_nodes(job, err));
 
     bool wanted[RIDGE_MAX_THREADS + 1] = {false};
     size_t most = 0;

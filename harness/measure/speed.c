@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A phase that is quicker is run again until it has taken this long. */
 #define LEAST_SAMPLE_SECONDS 0.1
@@ -72,20 +73,31 @@ static void sample_peaks(speed_sample *sample, const speed_trial *trial)
             used[arith] ? ridge_peak_sample(trial->peak, arith, seconds / n_used) : NAN;
 }
 
-/* Reads the model's own weights, and as much of the cache as the mean decode step does. The cache must have
- * been written by now, so this follows the first repetition. */
+/* Reads the model's own weights, and as much of the cache as the mean decode step does. */
 static ridge_status open_reader(speed_trial *trial, ridge_error *err)
 {
     const ridge_model_stats *stats = ridge_model_get_stats(trial->model);
-    const work_shape *shape = &trial->work.shape;
-    size_t steps = shape->tokens[PHASE_DECODE];
-    ridge_span spans[] = {stats->streamed, {0}};
-    if (steps) {
-        size_t cached = shape->batch * (shape->depth + (steps + 1) / 2);
-        spans[1] = ridge_session_cache(trial->work.session);
-        spans[1].bytes = ridge_min(spans[1].bytes, cached * stats->kv_bytes_per_token);
+    size_t layers = trial->work.shape.tokens[PHASE_DECODE] ? trial->work.info->layers : 0;
+    ridge_span *spans = calloc(1 + layers, sizeof *spans);
+    ridge_parts *parts = calloc(stats->n_matrices + layers, sizeof *parts);
+    ridge_status status = spans && parts ? RIDGE_OK : ridge_out_of_memory(err);
+    if (status == RIDGE_OK) {
+        spans[0] = stats->streamed;
+        memcpy(parts, stats->matrices, stats->n_matrices * sizeof *parts);
+        for (size_t layer = 0; layer < layers; layer++) {
+            ridge_span cache = workload_cache(&trial->work, layer, stats->kv_bytes_per_token);
+            spans[1 + layer] = cache;
+            parts[stats->n_matrices + layer] = (ridge_parts){cache.data, cache.bytes, 1};
+        }
+        ridge_ctx *ctx = trial->engine->ctx;
+        status =
+            trial->engine->placement.numa == RIDGE_NUMA_SHARD
+                ? ridge_reader_create_sharded(&trial->reader, ctx, parts, stats->n_matrices + layers, err)
+                : ridge_reader_create(&trial->reader, ctx, spans, 1 + layers, err);
     }
-    return ridge_reader_create(&trial->reader, trial->engine->ctx, spans, RIDGE_COUNT(spans), err);
+    free(spans);
+    free(parts);
+    return status;
 }
 
 static ridge_status take_sample(observed_sample *out, speed_trial *trial, bool observed, ridge_error *err)

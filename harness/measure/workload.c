@@ -81,3 +81,20 @@ ridge_status workload_run(workload *work, work_phase phase, size_t count, ridge_
         RIDGE_TRY(step(work, work->shape.depth + i, 1, 1, err));
     return RIDGE_OK;
 }
+
+ridge_span workload_cache(workload *work, size_t layer, size_t kv_bytes_per_token)
+{
+    const work_shape *shape = &work->shape;
+    size_t tokens = shape->batch * (shape->depth + (shape->tokens[PHASE_DECODE] + 1) / 2);
+    ridge_span pool = ridge_session_cache(work->session);
+    size_t layer_bytes = pool.bytes / work->info->layers;
+    ridge_span used = {(const char *)pool.data + layer * layer_bytes,
+                       ridge_min(layer_bytes, tokens * kv_bytes_per_token / work->info->layers)};
+
+    /* A layer's pages are taken from its start, but one that is partly filled has stretches that were never
+     * written. Those would all be read from the system's one page of zeros, so each is written, unchanged. */
+    volatile char *bytes = (volatile char *)used.data;
+    for (size_t at = 0; at < used.bytes; at += 4096 - (uintptr_t)(bytes + at) % 4096)
+        bytes[at] = bytes[at];
+    return used;
+}

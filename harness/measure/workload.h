@@ -42,4 +42,7 @@ ridge_status workload_fill(workload *work, ridge_error *err);
 /* Runs the first count tokens of a phase: all at once for prefill, a step each for decode. */
 ridge_status workload_run(workload *work, work_phase phase, size_t count, ridge_error *err);
 
+/* As much of one layer's cache as the mean decode step reads, all in memory that has been written. */
+ridge_span workload_cache(workload *work, size_t layer, size_t kv_bytes_per_token);
+
 #endif

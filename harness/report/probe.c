@@ -137,9 +137,22 @@ static void print_machine(FILE *stream, const run_result *result)
     }
 }
 
+/* Where any row is of one node, tables start with a column for it. A NULL row adds the heading. */
+static void add_node(text_table *table, const json_t *rows, const json_t *row)
+{
+    bool by_node = false;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        by_node = by_node || json_object_get(json_array_get(rows, i), "node");
+    if (by_node && !row)
+        table_column(table, NULL, "node", ALIGN_LEFT);
+    else if (by_node)
+        table_cell(table, json_object_get(row, "node") ? "%.0f" : "all", result_get_number(row, "node"));
+}
+
 static void print_bandwidth(FILE *stream, const json_t *rows)
 {
     text_table table = {0};
+    add_node(&table, rows, NULL);
     table_column(&table, NULL, "level", ALIGN_LEFT);
     table_column(&table, NULL, "threads", ALIGN_RIGHT);
     table_column(&table, NULL, "GB/s", ALIGN_RIGHT);
@@ -151,6 +164,7 @@ static void print_bandwidth(FILE *stream, const json_t *rows)
             const json_t *row = json_array_get(rows, i);
             if (!has_text(row, "level", ridge_level_name(level)))
                 continue;
+            add_node(&table, rows, row);
             table_cell(&table, "%s", ridge_level_name(level));
             table_cell(&table, "%.0f", result_get_number(row, "threads"));
             table_cell(&table, "%.1f", result_get_number(row, "value"));
@@ -163,12 +177,16 @@ static void print_bandwidth(FILE *stream, const json_t *rows)
     table_print(stream, &table);
 }
 
-/* NaN if it was not measured. */
-static double dram_gb_s(const json_t *rows, double threads)
+/* Of the same threads as a peak; NaN if it was not measured. */
+static double dram_gb_s(const json_t *rows, const json_t *peak)
 {
+    const json_t *node = json_object_get(peak, "node");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        if (has_text(row, "level", "DRAM") && result_get_number(row, "threads") == threads)
+        bool same_node =
+            node ? json_equal(node, json_object_get(row, "node")) : !json_object_get(row, "node");
+        if (has_text(row, "level", "DRAM") && same_node &&
+            result_get_number(row, "threads") == result_get_number(peak, "threads"))
             return result_get_number(row, "value");
     }
     return NAN;
@@ -177,6 +195,7 @@ static double dram_gb_s(const json_t *rows, double threads)
 static void print_peaks(FILE *stream, const json_t *rows)
 {
     text_table table = {0};
+    add_node(&table, rows, NULL);
     table_column(&table, NULL, "isa", ALIGN_LEFT);
     table_column(&table, NULL, "type", ALIGN_LEFT);
     table_column(&table, NULL, "threads", ALIGN_RIGHT);
@@ -189,7 +208,8 @@ static void print_peaks(FILE *stream, const json_t *rows)
         if (!has_text(row, "metric", "peak_gops"))
             continue;
         double threads = result_get_number(row, "threads"), gops = result_get_number(row, "value");
-        double ridge_point = gops / dram_gb_s(rows, threads);
+        double ridge_point = gops / dram_gb_s(rows, row);
+        add_node(&table, rows, row);
         table_cell(&table, "%s", text_of(row, "isa"));
         table_cell(&table, "%s", text_of(row, "arith"));
         table_cell(&table, "%.0f", threads);

@@ -87,8 +87,8 @@ ridge_status ridge_ctx_create(ridge_ctx **out, const ridge_ctx_options *options,
 
     ridge_status status = rank_variants(ctx, options, err);
     if (status == RIDGE_OK)
-        status =
-            ridge_pool_create(&ctx->pool, ctx->threads, options->thread_start, options->thread_user, err);
+        status = ridge_pool_create(&ctx->pool, ctx->threads, options->thread_nodes, options->thread_start,
+                                   options->thread_user, err);
     if (status != RIDGE_OK) {
         ridge_ctx_free(ctx);
         return status;

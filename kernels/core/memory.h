@@ -7,6 +7,20 @@
 /* Anonymous mappings: untouched pages cost nothing, and released ones go back to the system at once. */
 extern const ridge_allocator ridge_default_allocator;
 
+static inline void ridge_allocator_share(const ridge_allocator *allocator, ridge_parts matrix)
+{
+    if (allocator->share)
+        allocator->share(allocator->user, matrix);
+}
+
+/* One thread's share, as the GEMM driver cuts a matrix's panels for few tokens. It may be empty. */
+static inline ridge_span ridge_share_of(ridge_parts parts, size_t thread, size_t threads)
+{
+    size_t begin = parts.count * thread / threads, end = parts.count * (thread + 1) / threads;
+    return (ridge_span){(const char *)parts.data + begin * parts.part_bytes,
+                        (end - begin) * parts.part_bytes};
+}
+
 /* Memory that is sized first, sliced, and released together.
  *
  * Lay it out twice with the same code. On a zeroed arena, ridge_arena_take() only counts, and returns NULL.

@@ -34,6 +34,7 @@ typedef struct {
     void *arg;
     _Alignas(LINE) ridge_pool *pool;
     pthread_t handle;
+    unsigned node;
 } member;
 
 struct ridge_pool {
@@ -79,14 +80,24 @@ static bool claim(member *from, bool owner, size_t *index)
     }
 }
 
-static void drain(ridge_pool *pool, size_t thread)
+/* Takes what is left on the thread's own node, or on the others. Returns the number of tasks run. */
+static size_t drain_nodes(ridge_pool *pool, size_t thread, bool own)
 {
     size_t done = 0, index;
     for (size_t offset = 0; offset < pool->threads; offset++) {
         member *from = &pool->members[(thread + offset) % pool->threads];
+        if ((from->node == pool->members[thread].node) != own)
+            continue;
         for (; claim(from, offset == 0, &index); done++)
             from->task(from->arg, index, thread);
     }
+    return done;
+}
+
+static void drain(ridge_pool *pool, size_t thread)
+{
+    size_t done = drain_nodes(pool, thread, true);
+    done += drain_nodes(pool, thread, false);
     if (done)
         atomic_fetch_sub_explicit(&pool->unfinished, done, memory_order_release);
 }
@@ -161,8 +172,8 @@ static void start_thread(void *arg, size_t index, size_t thread)
     pool->start(pool->user, thread);
 }
 
-ridge_status ridge_pool_create(ridge_pool **out, size_t threads, void (*start)(void *user, size_t thread),
-                               void *user, ridge_error *err)
+ridge_status ridge_pool_create(ridge_pool **out, size_t threads, const unsigned *nodes,
+                               void (*start)(void *user, size_t thread), void *user, ridge_error *err)
 {
     ridge_pool *pool = aligned_alloc(LINE, sizeof *pool);
     member *members = aligned_alloc(LINE, threads * sizeof *members);
@@ -175,7 +186,7 @@ ridge_status ridge_pool_create(ridge_pool **out, size_t threads, void (*start)(v
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->wake, NULL);
     for (size_t thread = 0; thread < threads; thread++)
-        members[thread] = (member){.pool = pool};
+        members[thread] = (member){.pool = pool, .node = nodes ? nodes[thread] : 0};
 
     for (; pool->started < threads; pool->started++) {
         int failure = pthread_create(&members[pool->started].handle, NULL, work, &members[pool->started]);

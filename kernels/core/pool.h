@@ -6,9 +6,9 @@
 
 typedef struct ridge_pool ridge_pool;
 
-/* start, which may be NULL, has run on every thread by the time this returns. */
-ridge_status ridge_pool_create(ridge_pool **out, size_t threads, void (*start)(void *user, size_t thread),
-                               void *user, ridge_error *err);
+/* nodes and start may be NULL. start has run on every thread by the time this returns. */
+ridge_status ridge_pool_create(ridge_pool **out, size_t threads, const unsigned *nodes,
+                               void (*start)(void *user, size_t thread), void *user, ridge_error *err);
 void ridge_pool_free(ridge_pool *pool);
 
 /* Runs count tasks. Unless steal is set, each thread runs its own share and no other. */

@@ -55,8 +55,9 @@ static void counted_release(void *user, void *memory, size_t bytes)
     free(memory);
 }
 
-static const ridge_ctx_options counted = {
-    .version = RIDGE_API_VERSION, .threads = 2, .allocator = {counted_alloc, counted_release, NULL}};
+static const ridge_ctx_options counted = {.version = RIDGE_API_VERSION,
+                                          .threads = 2,
+                                          .allocator = {.alloc = counted_alloc, .release = counted_release}};
 
 static void decoding_allocates_nothing(void **state)
 {

@@ -10,11 +10,20 @@
 
 typedef struct ridge_ctx ridge_ctx;
 
-/* alloc returns zeroed memory aligned to 64 bytes, or NULL. */
+/* Equal parts, end to end, that threads share in order: thread t of n starts on those from count * t / n. */
+typedef struct {
+    const void *data;
+    size_t count, part_bytes;
+} ridge_parts;
+
+/* alloc returns zeroed memory aligned to 64 bytes, or NULL. share may be NULL; it is told of each matrix of
+ * weights within such memory before any of it is written, and may put each thread's share near that thread.
+ */
 typedef struct {
     void *(*alloc)(void *user, size_t bytes);
     void (*release)(void *user, void *memory, size_t bytes);
     void *user;
+    void (*share)(void *user, ridge_parts matrix);
 } ridge_allocator;
 
 /* What suits one variant on one machine, as `ridge kernels tune` finds it. A size of 0 is the default, and no
@@ -46,6 +55,8 @@ typedef struct {
     const ridge_tuning *tunings;
     size_t n_tunings;
     const ridge_registry *registry; /* to choose from; by default, what is built in */
+    /* Each thread's NUMA node, if known: a thread that has done its share helps its own node first. */
+    const unsigned *thread_nodes;
 } ridge_ctx_options;
 
 ridge_status ridge_ctx_create(ridge_ctx **out, const ridge_ctx_options *options, ridge_error *err);

@@ -77,6 +77,9 @@ typedef struct {
     /* Where the recipe could not be followed to the letter, a line each. */
     const char *const *notes;
     size_t n_notes;
+    /* The same weights as streamed, matrix by matrix, in panels. */
+    const ridge_parts *matrices;
+    size_t n_matrices;
 } ridge_model_stats;
 
 const ridge_model_stats *ridge_model_get_stats(const ridge_model *model);

@@ -54,7 +54,7 @@ ridge_status ridge_session_fork(ridge_session *session, size_t to, size_t from, 
 /* The tokens cached in a slot. */
 size_t ridge_session_length(const ridge_session *session, size_t slot);
 
-/* The memory of the KV cache's pool of pages. */
+/* The memory of the KV cache's pool of pages: an equal part for each layer, in order. */
 ridge_span ridge_session_cache(const ridge_session *session);
 
 #endif

@@ -15,6 +15,11 @@ typedef struct ridge_reader ridge_reader;
 ridge_status ridge_reader_create(ridge_reader **out, ridge_ctx *ctx, const ridge_span *spans, size_t n_spans,
                                  ridge_error *err);
 
+/* The same, where each thread starts on its own share of every matrix, as it does in decode. Use it if the
+ * shares are on their threads' NUMA nodes. */
+ridge_status ridge_reader_create_sharded(ridge_reader **out, ridge_ctx *ctx, const ridge_parts *matrices,
+                                         size_t count, ridge_error *err);
+
 /* A reader of memory of its own, sized to be served by one level. The context must have been created with
  * the placement. RIDGE_NOT_FOUND if the machine shows no such cache. */
 ridge_status ridge_reader_create_level(ridge_reader **out, ridge_ctx *ctx, const ridge_placement *placement,

@@ -60,6 +60,16 @@ const ridge_machine_info *ridge_machine_describe(const ridge_machine *machine);
  * so call this in the child, or before starting it. It is safe between fork() and exec(). */
 ridge_status ridge_machine_unpin(const ridge_machine *machine, ridge_error *err);
 
+/* Where a context's memory goes: see <ridge/numa.h>. */
+typedef enum {
+    RIDGE_NUMA_AUTO,
+    RIDGE_NUMA_NONE,       /* wherever the system puts it */
+    RIDGE_NUMA_BIND,       /* on one node, with all the threads */
+    RIDGE_NUMA_INTERLEAVE, /* page by page, over the threads' nodes */
+    RIDGE_NUMA_SHARD,      /* each thread's share of every matrix on that thread's node */
+    RIDGE_NUMA_END,
+} ridge_numa;
+
 typedef struct {
     const ridge_machine *machine;
     size_t threads;
@@ -69,6 +79,9 @@ typedef struct {
     size_t cache_bytes[RIDGE_LEVEL_DRAM]; /* summed over the caches that the threads use */
     bool remote_memory;              /* the memory policy keeps some thread from allocating on its own node */
     bool refused[RIDGE_MAX_THREADS]; /* set for a thread that the system would not pin */
+    unsigned node_of[RIDGE_MAX_THREADS]; /* for each thread, the system's number for its NUMA node */
+    ridge_numa numa;                     /* the policy in force */
+    int numa_refusal;                    /* errno, if the system refused to place memory */
 } ridge_placement;
 
 /* Chooses CPUs for that many threads, or for default_threads if it is 0. Performance cores come first, one
@@ -76,7 +89,7 @@ typedef struct {
 ridge_status ridge_machine_place(ridge_placement *out, const ridge_machine *machine, size_t threads,
                                  ridge_error *err);
 
-/* Sets threads, thread_start and thread_user, so that ridge_ctx_create() pins every thread, the caller's
+/* Sets the options for threads, so that ridge_ctx_create() pins every thread, the caller's
  * too. The placement must stay where it is until that has returned. */
 void ridge_placement_apply(ridge_ctx_options *options, ridge_placement *placement);
 
