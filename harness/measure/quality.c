@@ -116,6 +116,16 @@ ridge_status quality_open(run_plan *plan, ridge_error *err)
     return quality_open_task(&plan->task, plan->job, plan->source, reference, err);
 }
 
+/* Student's t for a few chunks is large, and perplexity raises it to a power. */
+static void explain_width(run_result *result, const task_info *info, const task_metric *metric)
+{
+    bool wide = info->used < 4 || metric->score.high > 2 * metric->score.value;
+    if (strcmp(metric->name, "perplexity") == 0 && info->used > 1 && wide)
+        result_warn(result, "perplexity's intervals are wide because they rest on only %zu %s; %s",
+                    info->used, info->unit,
+                    info->used < info->available ? "raise --limit" : "use a longer text");
+}
+
 void quality_add_rows(run_result *result, json_t *about, const quality_task *task, const task_scores *scores)
 {
     for (const task_metric *metric = scores->metrics; metric < scores->metrics + scores->n_metrics;
@@ -124,6 +134,7 @@ void quality_add_rows(run_result *result, json_t *about, const quality_task *tas
         json_t *row = result_add_estimate(result, about, metric->name, metric->unit, score);
         result_set_text(row, "task", task_get_info(task)->name);
         result_set_count(row, "n", metric->n);
+        explain_width(result, task_get_info(task), metric);
         if (metric->has_delta) {
             result_set_number(row, "delta", metric->delta.value);
             result_set_number(row, "delta_low", metric->delta.low);

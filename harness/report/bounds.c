@@ -6,12 +6,15 @@
 #include <math.h>
 #include <string.h>
 
-/* Under this share of both roofs, most of the time goes to something else. */
-#define LEAST_BOUND_SHARE 0.35
+/* Shares of the nearer roof: from which it bounds a phase, and under which it is not even near. */
+#define LEAST_BOUND_SHARE 0.7
+#define LEAST_NEAR_SHARE 0.35
 
 typedef enum {
     BOUND_ARITHMETIC,
     BOUND_MEMORY,
+    BOUND_NEARER_ARITHMETIC,
+    BOUND_NEARER_MEMORY,
     BOUND_NEITHER,
     BOUND_END,
 } bound;
@@ -50,16 +53,28 @@ static summary_text range_text(range span, const char *unit)
 
 static void print_verdict(FILE *stream, const char *phase, bound kind, const verdict *cases, bool name_cases)
 {
-    static const char *const causes[BOUND_END] = {"is bound by arithmetic", "is bound by memory bandwidth",
-                                                  "is far from both roofs"};
+    static const char *const causes[BOUND_END] = {
+        "is bound by arithmetic", "is bound by memory bandwidth", "has arithmetic as its nearer roof",
+        "has memory bandwidth as its nearer roof", "is far from both roofs"};
     char peak[300];
     char ceiling[600];
     snprintf(peak, sizeof peak, "%s of peak arithmetic", range_text(cases->of_peak, "%").text);
     snprintf(ceiling, sizeof ceiling, "%s of the read ceiling (%s)", range_text(cases->of_ceiling, "%").text,
              range_text(cases->read_gb_s, " GB/s").text);
-    fprintf(stream, "%s %s%s%s: it uses %s, and %s.\n", phase, causes[kind], name_cases ? " for " : "",
-            name_cases ? cases->labels : "", kind == BOUND_MEMORY ? ceiling : peak,
-            kind == BOUND_MEMORY ? peak : ceiling);
+    bool memory = kind == BOUND_MEMORY || kind == BOUND_NEARER_MEMORY;
+    fprintf(stream, "%s %s%s%s: it uses %s, and %s.%s\n", phase, causes[kind], name_cases ? " for " : "",
+            name_cases ? cases->labels : "", memory ? ceiling : peak, memory ? peak : ceiling,
+            kind > BOUND_MEMORY ? " The rest is overhead or latency." : "");
+}
+
+static bound bound_of(double of_peak, double of_ceiling)
+{
+    double share = fmax(of_peak, of_ceiling);
+    if (share < LEAST_NEAR_SHARE)
+        return BOUND_NEITHER;
+    if (share < LEAST_BOUND_SHARE)
+        return of_peak >= of_ceiling ? BOUND_NEARER_ARITHMETIC : BOUND_NEARER_MEMORY;
+    return of_peak >= of_ceiling ? BOUND_ARITHMETIC : BOUND_MEMORY;
 }
 
 static void print_phase(FILE *stream, const run_result *result, const phase_metrics *phase)
@@ -71,8 +86,7 @@ static void print_phase(FILE *stream, const run_result *result, const phase_metr
         double of_ceiling = result_get_number(summary_row(result, i, phase->of_ceiling), "value");
         if (isnan(of_peak) || isnan(of_ceiling))
             continue;
-        bound nearer = of_peak >= of_ceiling ? BOUND_ARITHMETIC : BOUND_MEMORY;
-        verdict *cases = &verdicts[fmax(of_peak, of_ceiling) < LEAST_BOUND_SHARE ? BOUND_NEITHER : nearer];
+        verdict *cases = &verdicts[bound_of(of_peak, of_ceiling)];
         bool first = cases->count++ == 0;
         widen(&cases->of_peak, 100 * of_peak, first);
         widen(&cases->of_ceiling, 100 * of_ceiling, first);

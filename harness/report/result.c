@@ -124,7 +124,18 @@ json_t *result_add_value(run_result *result, json_t *about, const char *metric, 
 json_t *result_add_samples(run_result *result, json_t *about, const char *metric, const char *unit,
                            const double *samples, size_t count)
 {
-    json_t *row = result_add_estimate(result, about, metric, unit, stats_mean(samples, count));
+    estimate mean = stats_mean(samples, count);
+    bool positive = true;
+    for (size_t i = 0; i < count; i++)
+        positive = positive && samples[i] > 0;
+    if (positive && mean.low < mean.value / 2) {
+        result_warn(result,
+                    "some intervals are wider than ±50%%, and none is taken below 0: %zu samples are too few "
+                    "for this much noise; take more with -r",
+                    count);
+        mean.low = fmax(0, mean.low);
+    }
+    json_t *row = result_add_estimate(result, about, metric, unit, mean);
     for (size_t i = 0; i < count; i++)
         json_array_append_new(json_object_get(row, "samples"), result_number(samples[i]));
     return row;

@@ -28,7 +28,7 @@ json_t *result_add_estimate(run_result *result, json_t *about, const char *metri
                             estimate figure);
 json_t *result_add_value(run_result *result, json_t *about, const char *metric, const char *unit,
                          double value);
-/* The mean of the samples, with its interval. */
+/* The mean of the samples, with its interval. That of positive samples stops at 0, and warns if very wide. */
 json_t *result_add_samples(run_result *result, json_t *about, const char *metric, const char *unit,
                            const double *samples, size_t count);
 

@@ -130,15 +130,10 @@ static void add_names(text_table *table, const run_result *result, const size_t 
     }
 }
 
-static void print_task(FILE *stream, const run_result *result)
+static void print_reference(FILE *stream, const run_result *result)
 {
-    const json_t *task = json_object_get(result->root, "task");
     const json_t *reference = json_object_get(result->root, "reference");
-    if (!task)
-        return;
-    fprintf(stream, "Quality is on %s, %.0f of %.0f %s. Deltas are paired, against ",
-            result_get_text(task, "name"), result_get_number(task, "used"),
-            result_get_number(task, "available"), result_get_text(task, "unit"));
+    fputs(" Deltas are paired, against ", stream);
     const json_t *first = json_array_get(json_object_get(result->root, "cases"), 0);
     if (!json_equal(json_object_get(reference, "model"), json_object_get(first, "model"))) {
         terminal_write(stream, STYLE_PLAIN, result_get_text(reference, "model"));
@@ -156,7 +151,27 @@ static void print_task(FILE *stream, const run_result *result)
                 result_get_number(row, "value"));
         any = true;
     }
-    fputs(any ? ").\n" : ".\n", stream);
+    fputs(any ? ")." : ".", stream);
+}
+
+static void print_task(FILE *stream, const run_result *result)
+{
+    const json_t *task = json_object_get(result->root, "task");
+    if (!task)
+        return;
+    fprintf(stream, "Quality is on %s, %.0f of %.0f %s.", result_get_text(task, "name"),
+            result_get_number(task, "used"), result_get_number(task, "available"),
+            result_get_text(task, "unit"));
+    bool deltas = false;
+    for (size_t i = 0; i < json_array_size(result->rows); i++)
+        deltas = deltas || json_object_get(json_array_get(result->rows, i), "delta");
+    if (deltas)
+        print_reference(stream, result);
+    if (*result_get_text(task, "credit")) {
+        fputs("\nData: ", stream);
+        terminal_write(stream, STYLE_PLAIN, result_get_text(task, "credit"));
+    }
+    fputc('\n', stream);
 }
 
 void summary_print_bench(FILE *stream, const run_result *result)

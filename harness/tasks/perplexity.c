@@ -184,6 +184,8 @@ static void summarize(task_scores *scores, const model_run *run, const chunked_t
 {
     size_t n = text->chunks * text->scored;
     estimate loss = interval_series(run->loss, text->chunks);
+    if (loss.low < 0)
+        loss.low = 0; /* no perplexity is under 1 */
     task_metric *perplexity = task_add_metric(scores, "perplexity", "", n,
                                               (estimate){exp(loss.value), exp(loss.low), exp(loss.high)});
     if (!reference)

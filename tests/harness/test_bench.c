@@ -110,6 +110,10 @@ static void deltas_are_against_f32_even_when_it_is_not_listed(void **state)
         parse_json(program_output(RIDGE("bench", model, "-q", "f32,q4_0", "-p", "0", "-n", "0", "--task",
                                         "perplexity", "--data", data, "--limit", "2", "--json", "-")));
     const json_t *row = find_row(alone, 0, "perplexity");
+    assert_true(result_get_number(row, "low") >= 1);
+    const json_t *warnings = json_object_get(alone, "warnings");
+    expect_contains(json_string_value(json_array_get(warnings, json_array_size(warnings) - 1)),
+                    "rest on only 2 chunks");
     double delta = row_value(both, 1, "perplexity") - row_value(both, 0, "perplexity");
     assert_true(delta != 0 && result_get_number(row, "n") == 2 * 255);
     assert_near(result_get_number(row, "delta"), delta, 1e-9);

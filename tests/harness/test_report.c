@@ -53,7 +53,7 @@ static void json_is_valid_whatever_it_is_given(void **state)
     json_t *read = parse_json(render(result_write_json, &result));
     assert_int_equal(json_integer_value(json_object_get(read, "schema")), 1);
     assert_string_equal(json_string_value(json_array_get(json_object_get(read, "command"), 1)), "caf?");
-    assert_int_equal(json_array_size(json_object_get(read, "warnings")), 1);
+    assert_int_equal(json_array_size(json_object_get(read, "warnings")), 2); /* one is of the wide interval */
     assert_near(result_get_number(find_row(read, -1, "rate"), "high"), 2 + 4.302652729749 / sqrt(3), 1e-9);
     assert_true(json_is_null(json_object_get(find_row(read, -1, "broken"), "value")));
     assert_true(row_value(read, -1, "large") == 32121044993.0);
@@ -153,11 +153,45 @@ static void bounds_follow_from_the_shares(void **state)
                         "and 10-20% of peak arithmetic.\n");
     add_case(&result, "q4_0", 0.7, 0.4);
     add_case(&result, "f16", 0.1, 0.2);
+    add_case(&result, "int4", 0.3, 0.46);
     const char *text = render(summary_print_bench, &result);
     expect_contains(text, "bound by memory bandwidth for f32, q8_0:");
     expect_contains(text, "bound by arithmetic for q4_0: it uses 70% of peak");
     expect_contains(text, "far from both roofs for f16:");
+    expect_contains(text, "has memory bandwidth as its nearer roof for int4: it uses 46% of the read ceiling "
+                          "(40 GB/s), and 30% of peak arithmetic. The rest is overhead or latency.\n");
     expect_contains(text, "(!) 104%");
+    result_release(&result);
+}
+
+static void the_task_has_its_credit_and_deltas_only_if_there_are_some(void **state)
+{
+    (void)state;
+    run_result result;
+    result_init(&result, 0, NULL);
+    json_object_set_new(result.root, "cases", json_array());
+    json_object_set_new(result.root, "reference", json_pack("{ss}", "quant", "f32"));
+    json_object_set_new(result.root, "task",
+                        json_pack("{ss si si ss ss}", "name", "t", "used", 2, "available", 3, "unit", "items",
+                                  "credit", "Its makers"));
+    add_case(&result, "f32", 0.1, 0.8);
+    expect_contains(render(summary_print_bench, &result), "2 of 3 items.\nData: Its makers\n");
+    result_set_number(json_array_get(result.rows, 0), "delta", 0);
+    expect_contains(render(summary_print_bench, &result), "2 of 3 items. Deltas are paired");
+    result_release(&result);
+}
+
+static void a_rates_interval_stops_at_zero_and_says_why(void **state)
+{
+    (void)state;
+    run_result result;
+    result_init(&result, 0, NULL);
+    assert_true(result_get_number(result_add_samples(&result, NULL, "gap", "", (double[]){-1, 3}, 2), "low") <
+                0);
+    assert_int_equal(json_array_size(result.warnings), 0);
+    assert_near(
+        result_get_number(result_add_samples(&result, NULL, "rate", "", (double[]){10, 14}, 2), "low"), 0, 0);
+    expect_contains(json_string_value(json_array_get(result.warnings, 0)), "2 samples are too few");
     result_release(&result);
 }
 
@@ -170,6 +204,8 @@ int main(void)
         cmocka_unit_test(streamed_text_is_whole_characters),
         cmocka_unit_test(a_terminal_gets_only_our_escape_codes),
         cmocka_unit_test(bounds_follow_from_the_shares),
+        cmocka_unit_test(the_task_has_its_credit_and_deltas_only_if_there_are_some),
+        cmocka_unit_test(a_rates_interval_stops_at_zero_and_says_why),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

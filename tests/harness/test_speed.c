@@ -1,6 +1,11 @@
 /* The metrics that follow from given times and roofs, worked by hand. */
 #include "harness/measure/speed.h"
+#include "kernels/core/memory.h"
 #include "tests/harness/program.h"
+#include "tests/models/tiny.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
 
 static void metrics_are_taken_pair_by_pair(void **state)
 {
@@ -44,8 +49,8 @@ static void metrics_are_taken_pair_by_pair(void **state)
 
     /* The share of 1.025 stands, and is flagged. */
     assert_true(json_is_true(json_object_get(find_row(result.root, -1, "decode_of_ceiling"), "above_roof")));
-    assert_int_equal(json_array_size(result.warnings), 1);
-    expect_contains(json_string_value(json_array_get(result.warnings, 0)), "decode_of_ceiling is 1.025");
+    assert_int_equal(json_array_size(result.warnings), 2); /* the first is of so few samples */
+    expect_contains(json_string_value(json_array_get(result.warnings, 1)), "decode_of_ceiling is 1.025");
     result_release(&result);
 }
 
@@ -65,11 +70,59 @@ static void ratios_cancel_what_slows_both(void **state)
     result_release(&result);
 }
 
+/* Small pages, so that writing one byte does not bring in its neighbours. */
+static void *map_small_pages(void *user, size_t bytes)
+{
+    void *memory = ridge_default_allocator.alloc(user, bytes);
+    if (memory)
+        madvise(memory, bytes, MADV_NOHUGEPAGE);
+    return memory;
+}
+
+static void the_ceiling_reads_each_layers_cache_in_written_pages(void **state)
+{
+    (void)state;
+    ridge_ctx_options options = {
+        .version = RIDGE_API_VERSION,
+        .allocator = {.alloc = map_small_pages, .release = ridge_default_allocator.release}};
+    ridge_ctx *ctx;
+    ridge_source *source;
+    ridge_recipe recipe;
+    ridge_model *model;
+    workload work;
+    assert_ok(ridge_ctx_create(&ctx, &options, &err));
+    assert_ok(ridge_source_open(&source, tiny_write(NULL),
+                                &(ridge_source_options){.version = RIDGE_API_VERSION}, &err));
+    assert_ok(ridge_recipe_parse(&recipe, "f32", &err));
+    assert_ok(ridge_model_load(&model, ctx, source, &recipe, NULL, &err));
+    assert_ok(workload_open(&work, ctx, model, &(work_shape){.tokens = {0, 8}, .batch = 16}, 0, &err));
+    assert_ok(workload_run(&work, PHASE_DECODE, 8, &err));
+
+    ridge_span pool = ridge_session_cache(work.session);
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    for (size_t layer = 0; layer < 2; layer++) {
+        ridge_span used = workload_cache(&work, layer, ridge_model_get_stats(model)->kv_bytes_per_token);
+        assert_ptr_equal(used.data, (const char *)pool.data + layer * pool.bytes / 2);
+        assert_int_equal(used.bytes, sizeof(float) * 16 * 4 * 2 * 32);
+        for (size_t at = 0; at < used.bytes; at += page) {
+            char *byte = (char *)used.data + at;
+            unsigned char resident = 0;
+            assert_int_equal(mincore(byte - (uintptr_t)byte % page, page, &resident), 0);
+            assert_true(resident & 1);
+        }
+    }
+    workload_close(&work);
+    ridge_model_free(model);
+    ridge_source_free(source);
+    ridge_ctx_free(ctx);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(metrics_are_taken_pair_by_pair),
         cmocka_unit_test(ratios_cancel_what_slows_both),
+        cmocka_unit_test(the_ceiling_reads_each_layers_cache_in_written_pages),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
