@@ -61,16 +61,16 @@ ridge_status comparison_open_model(comparison *c, ridge_error *err)
 
     json_t *sides = json_pack("[{}{}]");
     json_object_set_new(c->job->result->root, "sides", sides);
-    double needed = 0, available;
-    size_t threads;
+    double needed = 0;
+    engine_supply supply;
     for (size_t side = 0; side < 2; side++)
         RIDGE_TRY(survey_side(&needed, json_array_get(sides, side), c, side, err));
     c->subjects[SIDE_CONTROL] = c->subjects[SIDE_A];
-    RIDGE_TRY(engine_resources(&threads, &available, err));
-    if (needed > available)
+    RIDGE_TRY(engine_resources(&supply, options->numa, err));
+    if (needed > supply.memory_bytes)
         return ridge_fail(err, RIDGE_NO_MEMORY,
                           "%s for A, for B and for A again needs %.2f GB of memory, and %.2f GB is available",
-                          options->model, needed / 1e9, available / 1e9);
+                          options->model, needed / 1e9, supply.memory_bytes / 1e9);
     return options->task ? quality_open_task(&c->task, c->job, c->source, (task_subject){0}, err) : RIDGE_OK;
 }
 
