@@ -1,18 +1,9 @@
 #include "kernels/attention/scalar.h"
 #include "kernels/formats/half.h"
 
-static uint16_t saturate(float x)
-{
-    return ridge_to_f16(fabsf(x) > RIDGE_F16_MAX ? copysignf(RIDGE_F16_MAX, x) : x);
-}
-
 static void append(void *head, size_t slot, const float *k, const float *v, size_t head_dim)
 {
-    uint16_t *page = head;
-    for (size_t i = 0, padded = ridge_padded_dim(head_dim); i < head_dim; i++) {
-        page[ridge_key_at(slot, i, padded)] = saturate(k[i]);
-        page[ridge_value_at(slot, i, padded)] = saturate(v[i]);
-    }
+    append_halves(head, slot, k, v, head_dim, ridge_to_f16, RIDGE_F16_MAX);
 }
 
 static float element(const char *page, size_t at)

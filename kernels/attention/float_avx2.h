@@ -12,11 +12,13 @@
 
 RIDGE_INLINE void store_elements(char *at, __m256 x, element type)
 {
-    const __m256 high = _mm256_set1_ps(RIDGE_F16_MAX), low = _mm256_set1_ps(-RIDGE_F16_MAX);
+    const float largest = type == AS_F16 ? RIDGE_F16_MAX : RIDGE_BF16_MAX;
+    __m256 within = _mm256_max_ps(_mm256_set1_ps(-largest), _mm256_min_ps(_mm256_set1_ps(largest), x));
     if (type == AS_F32)
         _mm256_storeu_ps((float *)at, x);
     else
-        store_128(at, _mm256_cvtps_ph(_mm256_max_ps(low, _mm256_min_ps(high, x)), _MM_FROUND_TO_NEAREST_INT));
+        store_128(at, type == AS_F16 ? _mm256_cvtps_ph(within, _MM_FROUND_TO_NEAREST_INT)
+                                     : round_to_bf16(within));
 }
 
 RIDGE_INLINE void append_floats(char *head, size_t slot, const float *k, const float *v, size_t head_dim,

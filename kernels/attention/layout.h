@@ -3,7 +3,7 @@
  *   keys    [4 groups of 16 slots][d][16 slots]
  *   values  [d / 16 groups of 16 elements][64 slots][16 elements]
  *
- * Both are panels as GEMM has them, so that both products are GEMM tiles with no horizontal sums. An f16
+ * Both are panels as GEMM has them, so that both products are GEMM tiles with no horizontal sums. A 16-bit
  * cache saturates, since an infinity in it would turn a masked weight of zero into NaN. */
 #ifndef RIDGE_ATTENTION_LAYOUT_H
 #define RIDGE_ATTENTION_LAYOUT_H

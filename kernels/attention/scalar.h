@@ -7,6 +7,17 @@
 #include <math.h>
 #include <string.h>
 
+/* Appends to a cache of 16-bit floats, saturating at `largest`. */
+RIDGE_INLINE void append_halves(uint16_t *page, size_t slot, const float *k, const float *v, size_t head_dim,
+                                uint16_t (*narrow)(float), float largest)
+{
+    for (size_t i = 0, padded = ridge_padded_dim(head_dim); i < head_dim; i++) {
+        page[ridge_key_at(slot, i, padded)] = narrow(fabsf(k[i]) > largest ? copysignf(largest, k[i]) : k[i]);
+        page[ridge_value_at(slot, i, padded)] =
+            narrow(fabsf(v[i]) > largest ? copysignf(largest, v[i]) : v[i]);
+    }
+}
+
 RIDGE_INLINE void attend_row(const ridge_attention_tile *tile, float (*element)(const char *page, size_t at))
 {
     const size_t padded = ridge_padded_dim(tile->head_dim), begin = tile->visible->begin,

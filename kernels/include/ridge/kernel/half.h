@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define RIDGE_F16_MAX 65504.0F
+#define RIDGE_BF16_MAX 0x1.fep127F
 
 static inline uint32_t ridge_float_bits(float value)
 {

@@ -1,0 +1,24 @@
+#include "kernels/attention/bf16_amx.h"
+
+static void attend(const ridge_attention_tile *tile)
+{
+    attend_terms(tile, 2);
+}
+
+const ridge_attention_kernel ridge_attention_bf16_amx = {
+    .variant = {.name = "attention_bf16_amx",
+                .summary = "tdpbf16ps, on queries and weights split into two bf16 terms",
+                .kind = RIDGE_KERNEL_ATTENTION,
+                .format = &ridge_format_bf16,
+                .needs = AMX_NEEDS,
+                .priority = 40,
+                .untimed = true},
+    .arith = RIDGE_ARITH_BF16,
+    .head_bytes = head_bytes,
+    .append = append,
+    .attend = attend,
+    .rows = TILE_ROWS,
+    .rounding = 0x1p-16F,
+    .enter = enter,
+    .leave = amx_release,
+};
