@@ -40,9 +40,27 @@ RIDGE_INLINE void few_rows(ridge_gemm_tile tile, element type, size_t rows)
         few_turn(&tile, i, 1, type, rows);
 }
 
+/* One token's sums over every stream fit the registers, so the streams advance together, a line at a time. */
+RIDGE_INLINE void one_row(const ridge_gemm_tile *tile, element type, size_t panels)
+{
+    const size_t k = tile->k, step_bytes = RIDGE_PANEL * element_bytes(type);
+    const panel_operands in = {(const float *)tile->x, 0, tile->w, tile->w_stride};
+    __m256 acc[PANEL_MAX_ROWS][2];
+    panel_begin(acc, NULL, 0, 1, panels, false);
+    for (size_t i = 0; i < k; i++) {
+        RIDGE_EACH (panel, panels)
+            ridge_stream_prefetch(in.w + panel * in.w_stride + i * step_bytes, step_bytes);
+        panel_step(acc, in, i, 1, panels, type);
+    }
+    panel_end(tile->sums, 0, acc, 1, panels);
+}
+
 RIDGE_INLINE void few_floats(const ridge_gemm_tile *tile, element type)
 {
-    RIDGE_WITH_COUNT_6(tile->rows, few_rows, *tile, type);
+    if (tile->rows == 1)
+        RIDGE_WITH_COUNT_4(tile->panels, one_row, tile, type);
+    else
+        RIDGE_WITH_COUNT_6(tile->rows, few_rows, *tile, type);
 }
 
 RIDGE_INLINE void expand_floats(float *dst, const char *panel, size_t k, element type)

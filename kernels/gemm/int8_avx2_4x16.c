@@ -5,15 +5,15 @@
 
 #define SHAPE ((panel_shape){sizeof(ridge_int8_panel), 8 * sizeof(ridge_quad)})
 
-RIDGE_INLINE void add(__m256 acc[][2], const char *const x[], const char *slice, size_t rows)
+RIDGE_INLINE void add(__m256 acc[][2], block_pairs in)
 {
     __m256i sums[TILE_ROWS][2];
-    start_sums(sums, x, rows);
-    add_bytes(sums, x, slice, rows);
-    RIDGE_EACH (row, rows)
+    start_sums(sums, in, offsetof(ridge_a8_block, start));
+    add_bytes(sums, in, 0);
+    RIDGE_EACH (i, in.count)
         RIDGE_EACH (v, 2)
-            acc[row][v] = _mm256_castsi256_ps(
-                _mm256_add_epi32(_mm256_castps_si256(acc[row][v]), widen(sums[row][v], x[row])));
+            acc[i][v] = _mm256_castsi256_ps(
+                _mm256_add_epi32(_mm256_castps_si256(acc[i][v]), widen(sums[i][v], in.x[i])));
 }
 
 RIDGE_INLINE __m256 scale(__m256 acc, const char *x, size_t k, const char *panel, size_t v)

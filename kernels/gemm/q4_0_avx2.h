@@ -13,31 +13,31 @@ typedef struct {
     ridge_quad quads[8];
 } expanded_slice;
 
-RIDGE_INLINE void rescale(__m256 acc[][2], __m256i sums[][2], const char *const x[], __m256 low, __m256 high,
-                          size_t rows)
+RIDGE_INLINE void add_slices(__m256 acc[][2], block_pairs in, bool packed)
 {
-    RIDGE_EACH (row, rows)
-        RIDGE_EACH (v, 2)
-            acc[row][v] =
-                _mm256_fmadd_ps(_mm256_cvtepi32_ps(widen(sums[row][v], x[row])), v ? high : low, acc[row][v]);
+    __m256i sums[TILE_ROWS][2];
+    start_sums(sums, in, offsetof(ridge_a8_block, start));
+    if (packed)
+        add_nibbles(sums, in, offsetof(ridge_q4_0_slice, quads));
+    else
+        add_bytes(sums, in, offsetof(expanded_slice, quads));
+    RIDGE_EACH (i, in.count) {
+        RIDGE_EACH (v, 2) {
+            __m256 d = packed ? load_f16(((const ridge_q4_0_slice *)in.w[i])->d + 8 * v)
+                              : _mm256_load_ps(((const expanded_slice *)in.w[i])->d + 8 * v);
+            acc[i][v] = _mm256_fmadd_ps(_mm256_cvtepi32_ps(widen(sums[i][v], in.x[i])), d, acc[i][v]);
+        }
+    }
 }
 
-RIDGE_INLINE void add_packed(__m256 acc[][2], const char *const x[], const char *slice, size_t rows)
+RIDGE_INLINE void add_packed(__m256 acc[][2], block_pairs in)
 {
-    const ridge_q4_0_slice *w = (const ridge_q4_0_slice *)slice;
-    __m256i sums[TILE_ROWS][2];
-    start_sums(sums, x, rows);
-    add_nibbles(sums, x, (const char *)w->quads, rows);
-    rescale(acc, sums, x, load_f16(w->d), load_f16(w->d + 8), rows);
+    add_slices(acc, in, true);
 }
 
-RIDGE_INLINE void add_expanded(__m256 acc[][2], const char *const x[], const char *slice, size_t rows)
+RIDGE_INLINE void add_expanded(__m256 acc[][2], block_pairs in)
 {
-    const expanded_slice *w = (const expanded_slice *)slice;
-    __m256i sums[TILE_ROWS][2];
-    start_sums(sums, x, rows);
-    add_bytes(sums, x, (const char *)w->quads, rows);
-    rescale(acc, sums, x, _mm256_load_ps(w->d), _mm256_load_ps(w->d + 8), rows);
+    add_slices(acc, in, false);
 }
 
 RIDGE_INLINE __m256 scale(__m256 acc, const char *x, size_t k, const char *panel, size_t v)

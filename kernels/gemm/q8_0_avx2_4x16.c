@@ -4,7 +4,7 @@
 
 #define SHAPE ((panel_shape){0, sizeof(ridge_q8_0_slice)})
 
-/* In assembly for the same reason as add_pairs(). */
+/* In assembly for the same reason as add_quad(). */
 RIDGE_INLINE __m256i add_fours(__m256i sum, __m256i weights, __m256i values)
 {
     __m256i fours;
@@ -14,26 +14,23 @@ RIDGE_INLINE __m256i add_fours(__m256i sum, __m256i weights, __m256i values)
     return sum;
 }
 
-RIDGE_INLINE void add(__m256 acc[][2], const char *const x[], const char *slice, size_t rows)
+RIDGE_INLINE void add(__m256 acc[][2], block_pairs in)
 {
-    const ridge_q8_0_slice *w = (const ridge_q8_0_slice *)slice;
     __m256i sums[TILE_ROWS][2];
-    _Static_assert(offsetof(ridge_a8_pairs_block, start) == offsetof(ridge_a8_block, start),
-                   "for start_sums");
-    start_sums(sums, x, rows);
+    start_sums(sums, in, offsetof(ridge_a8_pairs_block, start));
     RIDGE_EACH (j, 8) {
-        __m256i low = load_256(w->quads[j][0]), high = load_256(w->quads[j][8]);
-        RIDGE_EACH (row, rows) {
-            __m256i values = broadcast_32(x[row] + 4 * j);
-            sums[row][0] = add_fours(sums[row][0], low, values);
-            sums[row][1] = add_fours(sums[row][1], high, values);
+        RIDGE_EACH (i, in.count) {
+            const char *quad = weights_at(in, i, offsetof(ridge_q8_0_slice, quads) + j * sizeof(ridge_quad));
+            RIDGE_EACH (v, 2)
+                sums[i][v] = add_fours(sums[i][v], load_256(quad + 32 * v), broadcast_32(in.x[i] + 4 * j));
         }
     }
-    RIDGE_EACH (row, rows) {
-        __m256 step = _mm256_set1_ps(((const ridge_a8_pairs_block *)x[row])->scale);
-        RIDGE_EACH (v, 2)
-            acc[row][v] = _mm256_fmadd_ps(_mm256_cvtepi32_ps(sums[row][v]),
-                                          _mm256_mul_ps(load_f16(w->d + 8 * v), step), acc[row][v]);
+    RIDGE_EACH (i, in.count) {
+        __m256 step = _mm256_set1_ps(((const ridge_a8_pairs_block *)in.x[i])->scale);
+        RIDGE_EACH (v, 2) {
+            __m256 d = load_f16(((const ridge_q8_0_slice *)in.w[i])->d + 8 * v);
+            acc[i][v] = _mm256_fmadd_ps(_mm256_cvtepi32_ps(sums[i][v]), _mm256_mul_ps(d, step), acc[i][v]);
+        }
     }
 }
 

@@ -11,9 +11,11 @@
 #define RIDGE_PREFETCH(at, locality) __builtin_prefetch(at, 0, locality)
 #endif
 
-/* How many panels the few-token path reads in turn, and how far ahead it asks for each. */
+/* How many panels the few-token path reads at once, and how far ahead it asks for each. The
+ * hardware prefetcher runs further ahead by itself, and on Zen 3 a longer distance, or a line left out,
+ * hinders it. */
 #define RIDGE_STREAMS 4
-#define RIDGE_STREAM_AHEAD 1024
+#define RIDGE_STREAM_AHEAD 448
 
 /* Called as a stream's next bytes are read. */
 RIDGE_INLINE void ridge_stream_prefetch(const char *at, size_t bytes)
