@@ -8,6 +8,7 @@
 
 #include "kernels/core/avx2.h"
 #include "kernels/formats/a8.h"
+#include "kernels/gemm/rows.h"
 #include "kernels/gemm/stream.h"
 
 #define TILE_ROWS 4
@@ -32,20 +33,12 @@ typedef struct {
     size_t header_bytes, slice_bytes;
 } panel_shape;
 
-/* Hides where a pointer came from. Given x + row * stride + constant, GCC keeps every such sum in a register
- * of its own, and spills them; and it hoists loads out of the loop over streams, onto the stack. */
-RIDGE_INLINE const char *opaque(const char *pointer)
-{
-    __asm__ volatile("" : "+r"(pointer));
-    return pointer;
-}
-
 RIDGE_INLINE block_pairs several_tokens(const char *x, size_t x_stride, const char *w, size_t rows)
 {
     block_pairs in = {.count = rows};
-    w = opaque(w);
+    w = ridge_opaque(w);
     RIDGE_EACH (i, rows) {
-        in.x[i] = opaque(i ? in.x[i - 1] + x_stride : x);
+        in.x[i] = ridge_opaque(i ? in.x[i - 1] + x_stride : x);
         in.w[i] = w;
     }
     return in;
@@ -56,7 +49,7 @@ RIDGE_INLINE block_pairs several_streams(const char *x, const char *w, size_t w_
     block_pairs in = {.count = panels, .streaming = true};
     RIDGE_EACH (i, panels) {
         in.x[i] = x;
-        in.w[i] = opaque(i ? in.w[i - 1] + w_stride : w);
+        in.w[i] = ridge_opaque(i ? in.w[i - 1] + w_stride : w);
     }
     return in;
 }
