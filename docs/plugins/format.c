@@ -7,6 +7,7 @@
 #include <ridge/plugin.h>
 
 #define BLOCK 32
+#define ROWS 16
 
 typedef struct {
     uint8_t d[2];
@@ -69,7 +70,7 @@ static const ridge_format lut4 = {
 static void multiply_panel(float *sums, const ridge_gemm_tile *tile, const lut4_block *panel)
 {
     const size_t blocks = tile->k / BLOCK;
-    float w[BLOCK * RIDGE_PANEL], totals[RIDGE_GEMM_MAX_ROWS][RIDGE_PANEL] = {0};
+    float w[BLOCK * RIDGE_PANEL], totals[ROWS][RIDGE_PANEL] = {0};
     for (size_t b = 0; b < blocks; b++) {
         for (size_t lane = 0; lane < RIDGE_PANEL; lane++)
             decode(w + lane, RIDGE_PANEL, panel + lane * blocks + b);
@@ -100,7 +101,7 @@ static const ridge_gemm_kernel gemm = {
     .activations = &ridge_format_f32,
     .arith = RIDGE_ARITH_F32,
     .many = many,
-    .many_rows = RIDGE_GEMM_MAX_ROWS,
+    .many_rows = ROWS,
 };
 
 static const ridge_format *const formats[] = {&lut4, NULL};

@@ -128,7 +128,11 @@ static ridge_status check_rowwise(const ridge_rowwise_kernel *kernel, ridge_erro
 
 static ridge_status check_needs(const ridge_variant *variant, ridge_error *err)
 {
-    ridge_cpu lacking = variant->needs & ~ridge_cpu_detect();
+    /* A plug-in is checked before any context has asked for the use of AMX. */
+    ridge_cpu cpu = ridge_cpu_detect();
+    if (variant->needs & cpu & RIDGE_CPU_AMX)
+        RIDGE_TRY(ridge_cpu_obtain(&cpu, NULL, RIDGE_ISA_AMX, err));
+    ridge_cpu lacking = variant->needs & ~cpu;
     if (!lacking)
         return RIDGE_OK;
     return ridge_fail(err, RIDGE_UNSUPPORTED, "%s needs %s, which this CPU lacks", variant->name,
