@@ -129,6 +129,11 @@ job_loops() {
     on "$1" tests/roofline/test_roofline_ceilings >"$2" 2>&1
 }
 
+# That test skips itself where it finds no AMX, which here is a failure.
+job_permission() {
+    on "$1" tests/kernels/test_kernels_amx >"$2" 2>&1 && ! grep -q SKIPPED "$2"
+}
+
 # run_job CPU JOB prints one line, and after a failure all that the program printed.
 run_job() {
     local log=$logs/$1-$2.log start=$SECONDS missing
@@ -147,6 +152,7 @@ run_jobs() {
         cpu=${cpus[i]}
         local names=(check models)
         [[ -z ${to_check[$cpu]} ]] || names+=(loops)
+        ! has "${sets[$cpu]}" amx || names+=(permission)
         for job in "${names[@]}"; do
             while (($(jobs -rp | wc -l) >= ${RIDGE_JOBS:-$(nproc)})); do wait -n || true; done
             run_job "$cpu" "$job" &
