@@ -13,8 +13,10 @@ RIDGE_INLINE void store_elements(void *at, float32x4_t x, element type)
 {
     if (type == AS_F32)
         vst1q_f32(at, x);
-    else
+    else if (type == AS_F16)
         store_f16(at, clamp(x, -RIDGE_F16_MAX, RIDGE_F16_MAX));
+    else
+        store_bf16(at, clamp(x, -RIDGE_BF16_MAX, RIDGE_BF16_MAX));
 }
 
 RIDGE_INLINE void append_floats(char *head, size_t slot, const float *k, const float *v, size_t head_dim,
