@@ -1,0 +1,31 @@
+#include "kernels/attention/float_avx512.h"
+
+static void append(void *head, size_t slot, const float *k, const float *v, size_t head_dim)
+{
+    append_floats(head, slot, k, v, head_dim, AS_BF16);
+}
+
+static void multiply(const wide_product *p)
+{
+    RIDGE_WITH_COUNT_8(p->rows, multiply_rows, *p, AS_BF16);
+}
+
+static void attend(const ridge_attention_tile *tile)
+{
+    attend_16(tile, AS_BF16, multiply);
+}
+
+const ridge_attention_kernel ridge_attention_bf16_avx512 = {
+    .variant = {.name = "attention_bf16_avx512",
+                .summary = "eight query rows at a time, in f32",
+                .kind = RIDGE_KERNEL_ATTENTION,
+                .format = &ridge_format_bf16,
+                .needs = RIDGE_CPU_AVX512,
+                .priority = 30,
+                .untimed = true},
+    .arith = RIDGE_ARITH_F32,
+    .head_bytes = ridge_f16_head_bytes,
+    .append = append,
+    .attend = attend,
+    .rows = WIDE_ROWS,
+};
