@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 /* Long beside the clock and the waking of threads; short beside a neighbour's bursts and a time slice. */
-#define TURN_SECONDS 0.001
+#define TURN_SECONDS 0.0004
 #define ENOUGH_ROUNDS 12
 /* The alignment of code alone can make a smaller difference. */
 #define LEAST_DIFFERENCE 0.01

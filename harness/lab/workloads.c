@@ -213,7 +213,7 @@ static size_t place_copies(kernel_workload *works, size_t count, weights_mode mo
         together += works[i].stride;
     }
     for (kernel_workload *work = works; work < works + count; work++) {
-        work->stride = together ? together : work->stride;
+        work->stride = mode == WEIGHTS_COLD_TOGETHER ? together : work->stride;
         work->cold = mode != WEIGHTS_HOT && workload_streams(work);
         work->copies = work->cold ? ridge_div_up(cold, work->stride) : 1;
         total = ridge_max(total, work->copies * work->stride);

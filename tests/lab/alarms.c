@@ -12,7 +12,7 @@
 
 enum {
     COMPARISONS = 100,
-    ROUNDS = 20,
+    ROUNDS = 50,
     WIDTH = 1024
 };
 
