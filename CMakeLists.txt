@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Ridgepoint VERSION 0.1.0 LANGUAGES C CXX)
+project(ridgepoint VERSION 0.1.0 LANGUAGES C CXX)
 
 option(RIDGE_WERROR "Treat warnings as errors" OFF)
 option(RIDGE_TESTS "Build the tests" ON)
@@ -10,7 +10,6 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-set(CMAKE_INSTALL_DOCDIR share/doc/ridgepoint CACHE PATH "Where the manual is installed")
 include(GNUInstallDirs)
 include(.cmake/flags.cmake)
 include(.cmake/variants.cmake)

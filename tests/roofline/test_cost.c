@@ -64,7 +64,7 @@ static void each_arithmetic_is_held_to_its_own_peak(void **state)
     (void)state;
     const ridge_cost cost = {
         .flops = {[RIDGE_ARITH_F32] = 10000000000, [RIDGE_ARITH_INT8_NARROW] = 120000000000}};
-    const double peaks[] = {
+    const double peaks[RIDGE_ARITH_END] = {
         [RIDGE_ARITH_F32] = 100, [RIDGE_ARITH_INT8] = NAN, [RIDGE_ARITH_INT8_NARROW] = 300};
     assert_near(ridge_share_of_peak(&cost, peaks, 2), 0.25, 1e-15); /* 0.1 s and 0.4 s at best */
     assert_near(ridge_share_of_peak(&cost, peaks, 0.25), 2, 1e-15);
