@@ -147,11 +147,15 @@ static void a_decoder_agrees_with_the_scalar_variants(void **state)
     check_model("LlamaForCausalLM");
 }
 
-#if defined(__aarch64__)
+/* On x86, VNNI and AMX take finer activations for 8-bit weights than the scalar variants do. */
 static void integer_gemm_gives_the_bits_of_the_scalar_variants(void **state)
 {
     (void)state;
-    static const char *const formats[] = {"q8_0", "q4_0", "int8", "int4"};
+#if defined(__aarch64__)
+    static const char *const formats[] = {"q4_0", "int4", "q8_0", "int8"};
+#else
+    static const char *const formats[] = {"q4_0", "int4"};
+#endif
     const char *folder =
         tiny_write(&(tiny_options){.config = "{\"intermediate_size\": 288}"}); /* two spans */
     for (size_t i = 0; i < RIDGE_COUNT(formats); i++) {
@@ -163,16 +167,13 @@ static void integer_gemm_gives_the_bits_of_the_scalar_variants(void **state)
         free(scalar.values);
     }
 }
-#endif
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_encoder_agrees_with_the_scalar_variants),
         cmocka_unit_test(a_decoder_agrees_with_the_scalar_variants),
-#if defined(__aarch64__)
         cmocka_unit_test(integer_gemm_gives_the_bits_of_the_scalar_variants),
-#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

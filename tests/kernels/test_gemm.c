@@ -64,45 +64,23 @@ static void multiply(const rig *r, float *out, float *in, size_t m, ridge_epilog
 static const ridge_format *const integer_formats[] = {&ridge_format_q8_0, &ridge_format_q4_0,
                                                       &ridge_format_int8, &ridge_format_int4};
 
-static void assert_scalar_bits(ridge_isa isa, const ridge_format *format)
-{
-    rig scalar = rig_open(RIDGE_ISA_SCALAR, 1, format, 90, MAX_K),
-        other = rig_open(isa, 1, format, 90, MAX_K);
-    for (size_t m = 1; m < 20; m += 6) {
-        multiply(&scalar, y[0], x, m, (ridge_epilogue){0});
-        multiply(&other, y[1], x, m, (ridge_epilogue){0});
-        assert_memory_equal(y[0], y[1], m * 90 * sizeof(float));
-    }
-    rig_close(&other);
-    rig_close(&scalar);
-}
-
 /* The scalar variants sum in 32 or 64 bits, so equal bits mean that no 16-bit sum saturated or wrapped. */
 static void avx2_integer_sums_are_the_scalar_ones(void **state)
 {
     (void)state;
     if (!ridge_cpu_has(ridge_cpu_detect(), RIDGE_CPU_AVX2))
         skip();
-    for (size_t f = 0; f < RIDGE_COUNT(integer_formats); f++)
-        assert_scalar_bits(RIDGE_ISA_AVX2, integer_formats[f]);
-}
-
-/* For 8-bit weights, VNNI takes finer activations than the scalar variants do. */
-static void vnni_sums_of_4_bits_are_the_scalar_ones(void **state)
-{
-    (void)state;
-    const ridge_isa levels[] = {RIDGE_ISA_AVXVNNI, RIDGE_ISA_AVX512VNNI};
-    bool ran = false;
-    for (size_t i = 0; i < RIDGE_COUNT(levels); i++) {
-        ridge_cpu cpu = ridge_cpu_detect();
-        if (ridge_cpu_limit(&cpu, levels[i], NULL) != RIDGE_OK)
-            continue;
-        assert_scalar_bits(levels[i], &ridge_format_q4_0);
-        assert_scalar_bits(levels[i], &ridge_format_int4);
-        ran = true;
+    for (size_t f = 0; f < RIDGE_COUNT(integer_formats); f++) {
+        rig scalar = rig_open(RIDGE_ISA_SCALAR, 1, integer_formats[f], 90, MAX_K);
+        rig avx2 = rig_open(RIDGE_ISA_AVX2, 1, integer_formats[f], 90, MAX_K);
+        for (size_t m = 1; m < 20; m += 6) {
+            multiply(&scalar, y[0], x, m, (ridge_epilogue){0});
+            multiply(&avx2, y[1], x, m, (ridge_epilogue){0});
+            assert_memory_equal(y[0], y[1], m * 90 * sizeof(float));
+        }
+        rig_close(&avx2);
+        rig_close(&scalar);
     }
-    if (!ran)
-        skip();
 }
 
 /* Our quantizer never writes -128, but the format allows it. */
@@ -194,7 +172,6 @@ static void shapes_that_do_not_fit_are_refused(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(vnni_sums_of_4_bits_are_the_scalar_ones),
         cmocka_unit_test(avx2_integer_sums_are_the_scalar_ones),
         cmocka_unit_test(q8_0_takes_every_byte),
         cmocka_unit_test(threads_and_batches_change_no_bit),
