@@ -113,10 +113,12 @@ static void add_entry(ridge_manifest *manifest, const ridge_entry *entry)
 /* The format that the pieces are stored in; f32 holds any mixture. */
 static const ridge_format *stored_format(const ridge_entry *entry)
 {
-    for (size_t i = 0; i < entry->n_pieces; i++)
-        if (!entry->pieces[i].tensor || entry->pieces[i].tensor->format != entry->pieces[0].tensor->format)
-            return &ridge_format_f32;
-    return entry->pieces[0].tensor->format;
+    const ridge_format *format = NULL;
+    for (size_t i = 0; i < entry->n_pieces; i++) {
+        const ridge_tensor *tensor = entry->pieces[i].tensor;
+        format = tensor && (!format || format == tensor->format) ? tensor->format : &ridge_format_f32;
+    }
+    return format ? format : &ridge_format_f32;
 }
 
 /* named is the recipe's format for this part, if it has one. */

@@ -2,6 +2,7 @@
 
 #include "kernels/core/ctx.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -80,6 +81,7 @@ static _Noreturn void run_trial(trial_report *report, const check_request *reque
 
 static ridge_status await_trial(trial_report *report, const check_request *request, ridge_error *err)
 {
+    assert(request->variant || request->format);
     const char *name = request->variant ? request->variant->name : request->format->name;
     pid_t child = check_fork();
     if (child == 0)

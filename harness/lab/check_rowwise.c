@@ -59,8 +59,9 @@ static void check_rope(kernel_trial *trial, size_t half, fill_kind fill)
     for (size_t head = 0; head < heads; head++) {
         for (size_t i = 0; i < 2 * half; i++) {
             const float *in = ridge_mat_row(x, head);
-            double kept = (double)in[i] * turns[i % half];
-            double gained = (i < half ? -(double)in[i + half] : in[i - half]) * turns[half + i % half];
+            size_t pair = i < half ? i : i - half;
+            double kept = (double)in[i] * turns[pair];
+            double gained = (i < half ? -(double)in[i + half] : in[i - half]) * turns[half + pair];
             trial_expect_near(trial, head, i, ridge_mat_row(y, head)[i], kept + gained,
                               3 * FLOAT_UNIT * (fabs(kept) + fabs(gained)));
         }

@@ -16,8 +16,13 @@ namespace
  * which does not touch the code being timed. */
 class Collector : public benchmark::BenchmarkReporter
 {
-  public:
     std::map<std::string, const gbench_case *> cases;
+
+  public:
+    void add(const gbench_case *timed)
+    {
+        cases[timed->name] = timed;
+    }
 
     bool ReportContext(const Context & /*context*/) override
     {
@@ -74,8 +79,7 @@ try {
     collector.SetOutputStream(&complaints);
     collector.SetErrorStream(&complaints);
     for (const gbench_case *timed = cases; timed < cases + count; timed++) {
-        collector.cases[timed->name] = timed;
-        /* NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns what is registered. */
+        collector.add(timed);
         benchmark::RegisterBenchmark(timed->name, time_case, timed)->UseRealTime();
     }
     benchmark::RunSpecifiedBenchmarks(&collector);

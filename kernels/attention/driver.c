@@ -95,6 +95,7 @@ static void attend_tile(partial result, const attention_job *job, const query_bl
 {
     const size_t start = index * RIDGE_KEY_TILE, stop = start + RIDGE_KEY_TILE;
     ridge_key_range visible[BLOCK_ROWS];
+    assert(block->rows > 0);
     for (size_t row = 0; row < block->rows; row++) {
         ridge_key_range keys = ridge_keys_seen(block->segment, (block->first + row) / job->group, job->mask);
         visible[row] = (ridge_key_range){ridge_min(ridge_max(keys.begin, start), stop) - start,

@@ -40,7 +40,7 @@ enum {
 };
 
 #define AMX_ACCESS(instruction, tile, at, stride)                                                            \
-    __asm__ volatile(instruction : : "i"(tile), "r"(at), "r"((size_t)(stride)) : "memory")
+    __asm__ volatile("" instruction "" : : "i"(tile), "r"(at), "r"((size_t)(stride)) : "memory")
 #define AMX_LOAD(tile, at, stride) AMX_ACCESS("tileloadd (%1,%2,1), %%tmm%c0", tile, at, stride)
 #define AMX_STORE(tile, at, stride) AMX_ACCESS("tilestored %%tmm%c0, (%1,%2,1)", tile, at, stride)
 /* Weights pass by once. The hint keeps them from pushing x out of L1. */

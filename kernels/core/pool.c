@@ -37,7 +37,12 @@ typedef struct {
     unsigned node;
 } member;
 
+/* Idle threads spin on the first counter and the caller on the second, so each has lines of its own. */
 struct ridge_pool {
+    _Alignas(LINE) _Atomic uint64_t jobs;
+    char after_jobs[LINE - sizeof(uint64_t)];
+    _Atomic size_t unfinished;
+    char after_unfinished[LINE - sizeof(size_t)];
     size_t threads, started;
     member *members;
     void (*start)(void *user, size_t thread);
@@ -46,8 +51,6 @@ struct ridge_pool {
     pthread_cond_t wake;
     _Atomic size_t sleepers;
     _Atomic bool stop;
-    _Alignas(LINE) _Atomic uint64_t jobs;
-    _Alignas(LINE) _Atomic size_t unfinished;
 };
 
 static void back_off(unsigned attempt)

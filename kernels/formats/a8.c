@@ -21,10 +21,11 @@ void ridge_a8_finish(void *dst, const float *src, size_t width, float scale, int
 
 void ridge_a8_dequantize(float *dst, const void *src, size_t width)
 {
-    const ridge_a8_block *blocks = src;
+    const ridge_a8_block *block = src;
     float scale = ridge_a8_scale(src, width);
-    for (size_t i = 0; i < width; i++)
-        dst[i] = scale * (float)(blocks[i / RIDGE_BLOCK].sub[0] * blocks[i / RIDGE_BLOCK].q[i % RIDGE_BLOCK]);
+    for (; width; width -= RIDGE_BLOCK, dst += RIDGE_BLOCK, block++)
+        for (size_t i = 0; i < RIDGE_BLOCK; i++)
+            dst[i] = scale * (float)(block->sub[0] * block->q[i]);
 }
 
 static void quantize(void *dst, const float *src, size_t width)

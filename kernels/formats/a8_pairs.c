@@ -19,9 +19,10 @@ static void quantize(void *dst, const float *src, size_t width)
 
 static void dequantize(float *dst, const void *src, size_t width)
 {
-    const ridge_a8_pairs_block *blocks = src;
-    for (size_t i = 0; i < width; i++)
-        dst[i] = blocks[i / RIDGE_BLOCK].scale * (float)blocks[i / RIDGE_BLOCK].q[i % RIDGE_BLOCK];
+    const ridge_a8_pairs_block *block = src;
+    for (; width; width -= RIDGE_BLOCK, dst += RIDGE_BLOCK, block++)
+        for (size_t i = 0; i < RIDGE_BLOCK; i++)
+            dst[i] = block->scale * (float)block->q[i];
 }
 
 const ridge_format ridge_format_a8_pairs = {

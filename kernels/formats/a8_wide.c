@@ -22,10 +22,11 @@ static void quantize(void *dst, const float *src, size_t width)
 
 static void dequantize(float *dst, const void *src, size_t width)
 {
-    const ridge_a8_wide_block *blocks = src;
+    const ridge_a8_wide_block *block = src;
     float scale = ridge_a8_wide_scale(src, width);
-    for (size_t i = 0; i < width; i++)
-        dst[i] = scale * (blocks[i / RIDGE_BLOCK].sub * (float)blocks[i / RIDGE_BLOCK].q[i % RIDGE_BLOCK]);
+    for (; width; width -= RIDGE_BLOCK, dst += RIDGE_BLOCK, block++)
+        for (size_t i = 0; i < RIDGE_BLOCK; i++)
+            dst[i] = scale * (block->sub * (float)block->q[i]);
 }
 
 const ridge_format ridge_format_a8_wide = {

@@ -43,8 +43,8 @@ RIDGE_INLINE integers join_planes(integers high, integers low)
 
 /* Integer sums that wait to be scaled. */
 typedef struct {
-    integers (*dots)[2];
     floats d[2];
+    integers (*dots)[2];
     size_t s, panel, row; /* rows before `row` are done */
 } waiting_sums;
 
@@ -113,8 +113,8 @@ RIDGE_INLINE void many_tiles(ridge_gemm_tile tile, amx_recipe recipe)
             scale_rows(&waiting, &tile, recipe, tile.rows);
             amx_store(dots, sizeof dots[0], extent);
             waiting =
-                (waiting_sums){dots,
-                               {_mm512_loadu_ps(d), _mm512_loadu_ps(extent.wide ? d + tile.w_stride : d)},
+                (waiting_sums){{_mm512_loadu_ps(d), _mm512_loadu_ps(extent.wide ? d + tile.w_stride : d)},
+                               dots,
                                s,
                                panel,
                                0};
