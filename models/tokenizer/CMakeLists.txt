@@ -16,6 +16,7 @@ target_sources(ridge_models PRIVATE
     read_json.c
     read_vocab_txt.c
     regex.c
+    settings.c
     split.c
     text.c
     tokenizer.c

@@ -14,12 +14,25 @@ typedef struct {
     ridge_merges merges;
 } ridge_blueprint;
 
+/* Starts an empty tokenizer. */
+ridge_status ridge_blueprint_open(ridge_blueprint *out, ridge_error *err);
+
+/* Releases a blueprint and passes on status. If that is RIDGE_OK, *out is the tokenizer; otherwise NULL. */
+ridge_status ridge_blueprint_close(ridge_tokenizer **out, ridge_blueprint *blueprint, ridge_status status);
+
 /* Readers, given the file's contents. The caller adds the file's name to a message. */
 ridge_status ridge_read_tokenizer_json(ridge_blueprint *out, const char *data, size_t size, ridge_error *err);
 ridge_status ridge_read_vocab_txt(ridge_blueprint *out, const char *data, size_t size, ridge_error *err);
 
 /* Describes BERT's pipeline by the settings files beside vocab.txt, which has been read. */
 ridge_status ridge_describe_bert(ridge_blueprint *out, const char *folder, ridge_error *err);
+
+/* Gives a built tokenizer the roles and the chat template that the folder's optional files name. */
+ridge_status ridge_read_settings(ridge_tokenizer *tokenizer, const char *folder, ridge_error *err);
+ridge_status ridge_set_chat_template(ridge_tokenizer *tokenizer, ridge_piece text, ridge_error *err);
+
+/* Settings write a token as its text, or as an object with that for content. NULL if it is neither. */
+const char *ridge_token_content(const json_t *token);
 
 ridge_status ridge_build_pipeline(ridge_blueprint *blueprint, ridge_error *err);
 

@@ -25,6 +25,8 @@ ridge_status ridge_decode_vocab(ridge_tokenizer *tokenizer, ridge_error *err)
     tokenizer->decoded_offsets = calloc(tokenizer->vocab.size + 1, sizeof *tokenizer->decoded_offsets);
     if (!tokenizer->decoded_offsets)
         return ridge_out_of_memory(err);
+    if (tokenizer->decoder_count == 0)
+        tokenizer->opening_spaces = 1;
     ridge_bytes buffers[2] = {{0}};
     ridge_status status = RIDGE_OK;
     for (int32_t id = 0; (size_t)id < tokenizer->vocab.size && status == RIDGE_OK; id++) {
@@ -44,4 +46,14 @@ const char *ridge_token_bytes(const ridge_tokenizer *tokenizer, int32_t id, size
         return NULL;
     *length = tokenizer->decoded_offsets[id + 1] - tokenizer->decoded_offsets[id];
     return tokenizer->decoded.data + tokenizer->decoded_offsets[id];
+}
+
+const char *ridge_token_opening_bytes(const ridge_tokenizer *tokenizer, int32_t id, size_t *length)
+{
+    const char *bytes = ridge_token_bytes(tokenizer, id, length);
+    for (size_t left = tokenizer->opening_spaces; left > 0 && *length > 0 && *bytes == ' '; left--) {
+        bytes++;
+        --*length;
+    }
+    return bytes;
 }

@@ -11,15 +11,18 @@ void ridge_tokens_release(ridge_tokens *tokens)
     *tokens = (ridge_tokens){0};
 }
 
+static bool reserve(ridge_tokens *tokens, size_t count)
+{
+    size_t id_capacity = tokens->capacity;
+    return ridge_grow(&tokens->ids, &id_capacity, count, sizeof *tokens->ids) &&
+           ridge_grow(&tokens->spans, &tokens->capacity, count, sizeof *tokens->spans);
+}
+
 ridge_status ridge_run_emit(ridge_run *run, int32_t id, ridge_origin origin)
 {
     ridge_tokens *out = run->out;
-    if (out->count == out->capacity) {
-        size_t id_capacity = out->capacity;
-        if (!ridge_grow(&out->ids, &id_capacity, out->count + 1, sizeof *out->ids) ||
-            !ridge_grow(&out->spans, &out->capacity, out->count + 1, sizeof *out->spans))
-            return ridge_out_of_memory(run->err);
-    }
+    if (out->count == out->capacity && !reserve(out, out->count + 1))
+        return ridge_out_of_memory(run->err);
     out->ids[out->count] = id;
     out->spans[out->count++] = (struct ridge_token_span){origin.begin, origin.end};
     return RIDGE_OK;
@@ -55,23 +58,25 @@ static ridge_status encode_raw(ridge_run *run, const ridge_piece *piece)
     return ridge_split_added(run, &run->tokenizer->added_normalized, &normalized, encode_normalized);
 }
 
-static ridge_status emit_template(ridge_run *run, const ridge_template_side *side)
+static ridge_status encode_text(ridge_run *run, const ridge_piece *text)
 {
-    for (size_t i = 0; i < side->count; i++)
-        RIDGE_TRY(ridge_run_emit(run, side->ids[i], (ridge_origin){0, 0}));
+    size_t first = run->out->count;
+    RIDGE_TRY(ridge_split_added(run, &run->tokenizer->added_raw, text, encode_raw));
+    if (run->tokenizer->trim_spans)
+        ridge_trim_spans(run->out, first, run->tokenizer, text->bytes);
     return RIDGE_OK;
 }
 
 static ridge_status encode(ridge_run *run, const ridge_piece *text, bool add_special)
 {
-    const ridge_tokenizer *tokenizer = run->tokenizer;
-    if (add_special)
-        RIDGE_TRY(emit_template(run, &tokenizer->before));
-    size_t first = run->out->count;
-    RIDGE_TRY(ridge_split_added(run, &tokenizer->added_raw, text, encode_raw));
-    if (tokenizer->trim_spans)
-        ridge_trim_spans(run->out, first, tokenizer, text->bytes);
-    return add_special ? emit_template(run, &tokenizer->after) : RIDGE_OK;
+    const ridge_template *template = &run->tokenizer->single;
+    for (size_t i = 0; i < template->count; i++) {
+        if (template->items[i].id == RIDGE_TEXT_A)
+            RIDGE_TRY(encode_text(run, text));
+        else if (add_special)
+            RIDGE_TRY(ridge_run_emit(run, template->items[i].id, (ridge_origin){0, 0}));
+    }
+    return RIDGE_OK;
 }
 
 ridge_status ridge_tokenize(ridge_tokens *out, const ridge_tokenizer *tokenizer, const char *text,
@@ -98,4 +103,43 @@ ridge_status ridge_tokenize(ridge_tokens *out, const ridge_tokenizer *tokenizer,
     ridge_regex_scratch_free(run.regex);
     free(run.model_scratch);
     return status;
+}
+
+size_t ridge_tokenizer_special_count(const ridge_tokenizer *tokenizer, size_t count)
+{
+    const ridge_template *template = count == 2 ? &tokenizer->pair : &tokenizer->single;
+    return template->count - ridge_min(template->count, count);
+}
+
+ridge_status ridge_tokens_wrap(ridge_tokens *out, int32_t *types, const ridge_tokenizer *tokenizer,
+                               const ridge_token_slice *slices, size_t count, ridge_error *err)
+{
+    const ridge_template *template = count == 2 ? &tokenizer->pair : &tokenizer->single;
+    if (count != 1 && count != 2)
+        return ridge_fail(err, RIDGE_INVALID, "a template takes one text or two, not %zu", count);
+    if (template->count == 0)
+        return ridge_fail(err, RIDGE_UNSUPPORTED, "the tokenizer has no template for a pair of texts");
+    size_t total = template->count - count;
+    for (const ridge_token_slice *slice = slices; slice < slices + count; slice++) {
+        if (slice->tokens == out || slice->begin > slice->end || slice->end > slice->tokens->count)
+            return ridge_fail(err, RIDGE_INVALID, "a slice is outside its tokens, or is part of the output");
+        total += slice->end - slice->begin;
+    }
+    if (!reserve(out, total))
+        return ridge_out_of_memory(err);
+
+    out->count = 0;
+    for (size_t i = 0; i < template->count; i++) {
+        struct ridge_template_item item = template->items[i];
+        const ridge_tokens special = {.ids = &item.id, .spans = &(struct ridge_token_span){0, 0}};
+        ridge_token_slice part =
+            item.id >= 0 ? (ridge_token_slice){&special, 0, 1} : slices[item.id == RIDGE_TEXT_B];
+        for (size_t at = part.begin; at < part.end; at++, out->count++) {
+            out->ids[out->count] = part.tokens->ids[at];
+            out->spans[out->count] = part.tokens->spans[at];
+            if (types)
+                types[out->count] = item.type;
+        }
+    }
+    return RIDGE_OK;
 }

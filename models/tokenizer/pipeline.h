@@ -14,7 +14,7 @@
 
 enum {
     RIDGE_MAX_STAGES = 32, /* of each kind */
-    RIDGE_MAX_TEMPLATE_TOKENS = 16,
+    RIDGE_MAX_TEMPLATE_ITEMS = 64,
 };
 
 /* What one call of ridge_tokenize() changes. */
@@ -61,10 +61,28 @@ typedef struct {
     bool starts[256];
 } ridge_added_tokens;
 
+/* In a template, where the first and the second text go. */
+enum {
+    RIDGE_TEXT_A = -1,
+    RIDGE_TEXT_B = -2,
+};
+
 typedef struct {
-    int32_t ids[RIDGE_MAX_TEMPLATE_TOKENS];
+    struct ridge_template_item {
+        int32_t id, type;
+    } items[RIDGE_MAX_TEMPLATE_ITEMS];
     size_t count;
-} ridge_template_side;
+} ridge_template;
+
+enum {
+    RIDGE_ROLE_BOS,
+    RIDGE_ROLE_EOS,
+    RIDGE_ROLE_UNK,
+    RIDGE_ROLE_SEP,
+    RIDGE_ROLE_PAD,
+    RIDGE_ROLE_MASK,
+    RIDGE_ROLE_COUNT,
+};
 
 struct ridge_tokenizer {
     ridge_vocab vocab;
@@ -75,11 +93,14 @@ struct ridge_tokenizer {
     ridge_token_decoder decoders[RIDGE_MAX_STAGES];
     size_t normalizer_count, pre_tokenizer_count, decoder_count;
 
-    ridge_template_side before, after;
+    ridge_template single, pair; /* pair is empty if the file has none */
     bool trim_spans, keep_first_space;
+    int32_t roles[RIDGE_ROLE_COUNT]; /* ids, or -1 */
+    const char *chat_template;
 
     ridge_bytes decoded;     /* every token's bytes, in order of id */
     size_t *decoded_offsets; /* vocab.size + 1 of them */
+    size_t opening_spaces;   /* the most that decoding takes off the start of a text */
     struct ridge_stage_state *states;
 };
 

@@ -1,63 +1,104 @@
-/* Post-processors. For one text they come down to tokens before it, tokens after it, and trimmed spans. */
+/* Post-processors. They come down to a template for one text, a template for a pair, and trimmed spans. */
 #include "models/tokenizer/components.h"
 
 #include <string.h>
 
-static ridge_status add_id(ridge_template_side *side, const ridge_vocab *vocab, const json_t *value,
-                           ridge_error *err)
+static ridge_status read_id(int32_t *id, const ridge_vocab *vocab, const json_t *value, ridge_error *err)
 {
-    int32_t id = ridge_json_count(value);
-    if (!ridge_vocab_has(vocab, id, RIDGE_TOKEN_PRESENT))
+    *id = ridge_json_count(value);
+    if (!ridge_vocab_has(vocab, *id, RIDGE_TOKEN_PRESENT))
         return ridge_fail(err, RIDGE_INVALID, "a special token's id is missing, or not in the vocabulary");
-    if (side->count == RIDGE_COUNT(side->ids))
-        return ridge_fail(err, RIDGE_UNSUPPORTED, "more than %zu special tokens in a row are not supported",
-                          side->count);
-    side->ids[side->count++] = id;
+    return RIDGE_OK;
+}
+
+static ridge_status add_item(ridge_template *out, int32_t id, int32_t type, ridge_error *err)
+{
+    if (out->count == RIDGE_COUNT(out->items))
+        return ridge_fail(err, RIDGE_UNSUPPORTED, "more than %zu items are not supported", out->count);
+    out->items[out->count++] = (struct ridge_template_item){id, type};
     return RIDGE_OK;
 }
 
 static ridge_status check_first_template(const ridge_tokenizer *tokenizer, ridge_error *err)
 {
-    if (tokenizer->before.count || tokenizer->after.count)
+    if (tokenizer->single.count > 1)
         return ridge_fail(err, RIDGE_UNSUPPORTED, "a second processor that adds tokens is not supported");
     return RIDGE_OK;
+}
+
+static ridge_status read_item(ridge_template *out, const ridge_vocab *vocab, const json_t *item,
+                              const json_t *special_tokens, ridge_error *err)
+{
+    const json_t *sequence = json_object_get(item, "Sequence");
+    const json_t *fields = sequence ? sequence : json_object_get(item, "SpecialToken");
+    const char *name = json_string_value(json_object_get(fields, "id"));
+    if (!name || (sequence && strcmp(name, "A") != 0 && strcmp(name, "B") != 0))
+        return ridge_fail(err, RIDGE_INVALID, "an item must be Sequence A, Sequence B or a SpecialToken");
+    int32_t type = 0;
+    RIDGE_TRY(ridge_option_count(&type, fields, "type_id", err));
+    if (sequence)
+        return add_item(out, *name == 'A' ? RIDGE_TEXT_A : RIDGE_TEXT_B, type, err);
+
+    const json_t *ids = json_object_get(json_object_get(special_tokens, name), "ids");
+    if (!json_is_array(ids))
+        return ridge_fail(err, RIDGE_INVALID, "special_tokens has no ids for %s", name);
+    for (size_t i = 0; i < json_array_size(ids); i++) {
+        int32_t id;
+        RIDGE_TRY(read_id(&id, vocab, json_array_get(ids, i), err));
+        RIDGE_TRY(add_item(out, id, type, err));
+    }
+    return RIDGE_OK;
+}
+
+static ridge_status read_template(ridge_template *out, const ridge_vocab *vocab, const json_t *options,
+                                  const char *name, ridge_error *err)
+{
+    const json_t *items = json_object_get(options, name),
+                 *special = json_object_get(options, "special_tokens");
+    out->count = 0;
+    for (size_t i = 0; i < json_array_size(items); i++)
+        RIDGE_TRY(ridge_in_context(read_item(out, vocab, json_array_get(items, i), special, err), name, err));
+    return RIDGE_OK;
+}
+
+static size_t uses(const ridge_template *template, int32_t id)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < template->count; i++)
+        count += template->items[i].id == id;
+    return count;
 }
 
 ridge_status ridge_build_template(ridge_blueprint *blueprint, json_t *options, ridge_error *err)
 {
     ridge_tokenizer *tokenizer = blueprint->tokenizer;
     RIDGE_TRY(check_first_template(tokenizer, err));
-    const json_t *items = json_object_get(options, "single");
-    size_t texts = 0;
-    for (size_t i = 0; i < json_array_size(items); i++) {
-        json_t *item = json_array_get(items, i);
-        const char *name;
-        if (json_unpack(item, "{s{ss}}", "Sequence", "id", &name) == 0 && strcmp(name, "A") == 0) {
-            texts++;
-            continue;
-        }
-        if (json_unpack(item, "{s{ss}}", "SpecialToken", "id", &name) != 0)
-            return ridge_fail(err, RIDGE_INVALID, "single may hold only Sequence A and SpecialTokens");
-        json_t *ids;
-        if (json_unpack(options, "{s{s{so}}}", "special_tokens", name, "ids", &ids) != 0 ||
-            !json_is_array(ids))
-            return ridge_fail(err, RIDGE_INVALID, "special_tokens has no ids for %s", name);
-        ridge_template_side *side = texts ? &tokenizer->after : &tokenizer->before;
-        for (size_t j = 0; j < json_array_size(ids); j++)
-            RIDGE_TRY(add_id(side, &tokenizer->vocab, json_array_get(ids, j), err));
-    }
-    if (texts != 1)
-        return ridge_fail(err, RIDGE_UNSUPPORTED, "single must hold Sequence A once, not %zu times", texts);
+    RIDGE_TRY(read_template(&tokenizer->single, &tokenizer->vocab, options, "single", err));
+    RIDGE_TRY(read_template(&tokenizer->pair, &tokenizer->vocab, options, "pair", err));
+    if (uses(&tokenizer->single, RIDGE_TEXT_A) != 1 || uses(&tokenizer->single, RIDGE_TEXT_B) != 0)
+        return ridge_fail(err, RIDGE_UNSUPPORTED, "single must hold Sequence A once, and no other");
+    /* Most users of the file never need a pair, so this is refused only when one is asked for. */
+    if (uses(&tokenizer->pair, RIDGE_TEXT_A) != 1 || uses(&tokenizer->pair, RIDGE_TEXT_B) != 1)
+        tokenizer->pair.count = 0;
+    return RIDGE_OK;
+}
+
+static ridge_status build_ends(ridge_tokenizer *tokenizer, const json_t *options, bool roberta,
+                               ridge_error *err)
+{
+    int32_t cls, sep, a = RIDGE_TEXT_A, b = RIDGE_TEXT_B;
+    RIDGE_TRY(check_first_template(tokenizer, err));
+    RIDGE_TRY(read_id(&cls, &tokenizer->vocab, json_array_get(json_object_get(options, "cls"), 1), err));
+    RIDGE_TRY(read_id(&sep, &tokenizer->vocab, json_array_get(json_object_get(options, "sep"), 1), err));
+    tokenizer->single = (ridge_template){{{cls, 0}, {a, 0}, {sep, 0}}, 3};
+    tokenizer->pair = roberta ? (ridge_template){{{cls, 0}, {a, 0}, {sep, 0}, {sep, 0}, {b, 0}, {sep, 0}}, 6}
+                              : (ridge_template){{{cls, 0}, {a, 0}, {sep, 0}, {b, 1}, {sep, 1}}, 5};
     return RIDGE_OK;
 }
 
 ridge_status ridge_build_bert_processing(ridge_blueprint *blueprint, json_t *options, ridge_error *err)
 {
-    ridge_tokenizer *tokenizer = blueprint->tokenizer;
-    const json_t *cls = json_object_get(options, "cls"), *sep = json_object_get(options, "sep");
-    RIDGE_TRY(check_first_template(tokenizer, err));
-    RIDGE_TRY(add_id(&tokenizer->before, &tokenizer->vocab, json_array_get(cls, 1), err));
-    return add_id(&tokenizer->after, &tokenizer->vocab, json_array_get(sep, 1), err);
+    return build_ends(blueprint->tokenizer, options, false, err);
 }
 
 ridge_status ridge_build_span_trimming(ridge_blueprint *blueprint, json_t *options, ridge_error *err)
@@ -76,7 +117,7 @@ ridge_status ridge_build_span_trimming(ridge_blueprint *blueprint, json_t *optio
 ridge_status ridge_build_roberta_processing(ridge_blueprint *blueprint, json_t *options, ridge_error *err)
 {
     RIDGE_TRY(ridge_build_span_trimming(blueprint, options, err));
-    return ridge_build_bert_processing(blueprint, options, err);
+    return build_ends(blueprint->tokenizer, options, true, err);
 }
 
 static bool is_blank(int32_t c)

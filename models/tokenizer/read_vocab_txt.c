@@ -42,17 +42,11 @@ static const struct {
     {"pad_token", "[PAD]"}, {"mask_token", "[MASK]"},
 };
 
-/* A token is written as its text, or as an object with that for content. NULL if it is neither. */
-static const char *content_of(const json_t *token)
-{
-    return json_string_value(json_is_object(token) ? json_object_get(token, "content") : token);
-}
-
 static const char *role_text(const json_t *settings, size_t role)
 {
     if (!ridge_option_given(settings, roles[role].setting))
         return roles[role].fallback;
-    return content_of(json_object_get(settings, roles[role].setting));
+    return ridge_token_content(json_object_get(settings, roles[role].setting));
 }
 
 static ridge_status check_class(const json_t *settings, ridge_error *err)
@@ -119,7 +113,7 @@ static bool note_tokens(json_t *tokens, json_t *settings, json_t *added)
         json_t *token = json_object_iter_value(at),
                *key = json_loads(json_object_iter_key(at), JSON_DECODE_ANY, NULL);
         int32_t id = ridge_json_count(key);
-        ok = ok && id >= 0 && note_token(tokens, token, content_of(token), false, id);
+        ok = ok && id >= 0 && note_token(tokens, token, ridge_token_content(token), false, id);
         json_decref(key);
     }
     for (void *at = json_object_iter(added); at; at = json_object_iter_next(added, at)) {
@@ -133,8 +127,8 @@ static bool note_tokens(json_t *tokens, json_t *settings, json_t *added)
     for (size_t i = 0; i < RIDGE_COUNT(lists); i++) {
         json_t *list = json_object_get(settings, lists[i]);
         for (size_t j = 0; j < json_array_size(list); j++)
-            ok = ok &&
-                 note_token(tokens, json_array_get(list, j), content_of(json_array_get(list, j)), true, -1);
+            ok = ok && note_token(tokens, json_array_get(list, j),
+                                  ridge_token_content(json_array_get(list, j)), true, -1);
     }
     return ok;
 }

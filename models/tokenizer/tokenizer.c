@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct ridge_stage_state {
     struct ridge_stage_state *next;
@@ -79,24 +80,41 @@ static ridge_status load(ridge_blueprint *blueprint, const char *folder, ridge_e
             status = ridge_describe_bert(blueprint, folder, err);
     }
     RIDGE_TRY(status);
-    return ridge_in_context(ridge_build_pipeline(blueprint, err), path, err);
+    RIDGE_TRY(ridge_in_context(ridge_build_pipeline(blueprint, err), path, err));
+    return ridge_read_settings(blueprint->tokenizer, folder, err);
+}
+
+ridge_status ridge_blueprint_open(ridge_blueprint *out, ridge_error *err)
+{
+    ridge_tokenizer *tokenizer = calloc(1, sizeof *tokenizer);
+    *out = (ridge_blueprint){.tokenizer = tokenizer};
+    if (!tokenizer)
+        return ridge_out_of_memory(err);
+    tokenizer->single = (ridge_template){{{RIDGE_TEXT_A, 0}}, 1};
+    tokenizer->pair = (ridge_template){{{RIDGE_TEXT_A, 0}, {RIDGE_TEXT_B, 1}}, 2};
+    for (size_t role = 0; role < RIDGE_ROLE_COUNT; role++)
+        tokenizer->roles[role] = -1;
+    return RIDGE_OK;
+}
+
+ridge_status ridge_blueprint_close(ridge_tokenizer **out, ridge_blueprint *blueprint, ridge_status status)
+{
+    json_decref(blueprint->description);
+    free(blueprint->merges.text.data);
+    free(blueprint->merges.lengths);
+    *out = status == RIDGE_OK ? blueprint->tokenizer : NULL;
+    if (status != RIDGE_OK)
+        ridge_tokenizer_free(blueprint->tokenizer);
+    return status;
 }
 
 ridge_status ridge_tokenizer_load(ridge_tokenizer **out, const char *folder, ridge_error *err)
 {
-    *out = NULL;
-    ridge_blueprint blueprint = {.tokenizer = calloc(1, sizeof(ridge_tokenizer))};
-    if (!blueprint.tokenizer)
-        return ridge_out_of_memory(err);
-    ridge_status status = load(&blueprint, folder, err);
-    json_decref(blueprint.description);
-    free(blueprint.merges.text.data);
-    free(blueprint.merges.lengths);
+    ridge_blueprint blueprint;
+    ridge_status status = ridge_blueprint_open(&blueprint, err);
     if (status == RIDGE_OK)
-        *out = blueprint.tokenizer;
-    else
-        ridge_tokenizer_free(blueprint.tokenizer);
-    return status;
+        status = load(&blueprint, folder, err);
+    return ridge_blueprint_close(out, &blueprint, status);
 }
 
 void ridge_tokenizer_free(ridge_tokenizer *tokenizer)
@@ -118,6 +136,20 @@ void ridge_tokenizer_free(ridge_tokenizer *tokenizer)
     free(tokenizer);
 }
 
+const char *ridge_token_name(const ridge_tokenizer *tokenizer, int32_t id, size_t *length)
+{
+    ridge_piece name = {0};
+    if (ridge_vocab_has(&tokenizer->vocab, id, RIDGE_TOKEN_PRESENT))
+        name = ridge_vocab_text(&tokenizer->vocab, id);
+    *length = name.length;
+    return name.bytes;
+}
+
+int32_t ridge_token_find(const ridge_tokenizer *tokenizer, const char *name)
+{
+    return ridge_vocab_find(&tokenizer->vocab, name, strlen(name));
+}
+
 bool ridge_token_is_special(const ridge_tokenizer *tokenizer, int32_t id)
 {
     return ridge_vocab_has(&tokenizer->vocab, id, RIDGE_TOKEN_SPECIAL);
@@ -130,7 +162,7 @@ bool ridge_token_continues_word(const ridge_tokenizer *tokenizer, int32_t id)
 
 int32_t ridge_tokenizer_first_special(const ridge_tokenizer *tokenizer)
 {
-    return tokenizer->before.count ? tokenizer->before.ids[0] : -1;
+    return tokenizer->single.items[0].id == RIDGE_TEXT_A ? -1 : tokenizer->single.items[0].id;
 }
 
 size_t ridge_tokenizer_size(const ridge_tokenizer *tokenizer)

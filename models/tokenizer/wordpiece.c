@@ -123,5 +123,6 @@ ridge_status ridge_build_wordpiece_decoder(ridge_blueprint *blueprint, json_t *o
     wordpiece *decoder;
     RIDGE_TRY(new_wordpiece(&decoder, blueprint->tokenizer, options, "prefix", err));
     RIDGE_TRY(ridge_option_flag(&decoder->cleanup, options, "cleanup", err));
+    blueprint->tokenizer->opening_spaces = 1;
     return ridge_add_token_decoder(blueprint->tokenizer, (ridge_token_decoder){decode, decoder}, err);
 }
