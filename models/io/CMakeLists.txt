@@ -6,6 +6,10 @@ target_sources(ridge_models PRIVATE
     checkpoint.c
     download.c
     file.c
+    gguf.c
+    gguf_types.c
+    gguf_values.c
+    gguf_write.c
     http.c
     hub.c
     hub_client.c
