@@ -1,12 +1,16 @@
 # From a checkpoint to outputs.
 add_library(ridge_models STATIC
+    choice.c
     config.c
+    convert.c
     fields.c
     fill.c
     forward.c
     manifest.c
+    mixes.c
     model.c
     pass.c
+    plan.c
     recipe.c
     session.c
     shapes.c

@@ -4,8 +4,7 @@
 
 #include "models/manifest.h"
 
-/* Each thread converts one panel of rows at a time, so no tensor is ever held in f32. */
 ridge_status ridge_fill_weights(ridge_ctx *ctx, const ridge_manifest *manifest,
-                                const ridge_progress *progress, ridge_error *err);
+                                const ridge_load_options *options, ridge_error *err);
 
 #endif

@@ -39,23 +39,6 @@ const char *ridge_manifest_prefix(const ridge_manifest *manifest, const char *pr
     return find(name, manifest, "", tensor, "") ? "" : prefix;
 }
 
-/* Adds a line to the model's notes, once. */
-__attribute__((format(printf, 2, 3))) static void note(ridge_manifest *manifest, const char *format, ...)
-{
-    ridge_model *model = manifest->model;
-    if (model->stats.n_notes == RIDGE_MAX_NOTES)
-        return;
-    char *text = model->note_text[model->stats.n_notes];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof model->note_text[0], format, args);
-    va_end(args);
-    for (size_t i = 0; i < model->stats.n_notes; i++)
-        if (strcmp(model->notes[i], text) == 0)
-            return;
-    model->notes[model->stats.n_notes++] = text;
-}
-
 /* cols is 0 for a vector. */
 static ridge_status check_tensor(const ridge_tensor *tensor, size_t rows, size_t cols, ridge_error *err)
 {
@@ -106,38 +89,17 @@ static void add_entry(ridge_manifest *manifest, const ridge_entry *entry)
         manifest->capacity = capacity;
     }
     manifest->entries[manifest->count++] = *entry;
-    manifest->model->stats.parameters += entry->rows * (entry->matrix ? entry->matrix->cols : 1);
-    manifest->model->stats.weight_bytes += ridge_entry_bytes(entry);
-}
-
-/* The format that the pieces are stored in; f32 holds any mixture. */
-static const ridge_format *stored_format(const ridge_entry *entry)
-{
-    const ridge_format *format = NULL;
-    for (size_t i = 0; i < entry->n_pieces; i++) {
-        const ridge_tensor *tensor = entry->pieces[i].tensor;
-        format = tensor && (!format || format == tensor->format) ? tensor->format : &ridge_format_f32;
-    }
-    return format ? format : &ridge_format_f32;
+    manifest->model->stats.parameters += entry->rows * (entry->matrix ? entry->cols : 1);
 }
 
 /* named is the recipe's format for this part, if it has one. */
-static void add_matrix(ridge_manifest *manifest, const ridge_entry *entry, const char *label,
+static void add_matrix(ridge_manifest *manifest, ridge_entry *entry, const char *label,
                        const ridge_format *named, size_t cols, bool multiplied)
 {
-    if (failed(manifest))
-        return;
-    const ridge_format *format = named ? named : manifest->recipe->base;
-    format = format ? format : stored_format(entry);
-    if (cols % format->block != 0) {
-        note(manifest, "%s is in f16: its %zu columns are not a multiple of %s's %zu", label, cols,
-             format->name, format->block);
-        format = &ridge_format_f16;
-    }
-    if (multiplied)
-        ridge_matrix_plan(entry->matrix, manifest->ctx, label, format, entry->rows, cols, &manifest->fault);
-    else
-        ridge_table_plan(entry->matrix, label, format, entry->rows, cols, &manifest->fault);
+    entry->label = label;
+    entry->named = named;
+    entry->cols = cols;
+    entry->multiplied = multiplied;
     add_entry(manifest, entry);
 }
 
@@ -220,7 +182,7 @@ void ridge_declare_tokens_and_head(ridge_manifest *manifest, const char *tokens,
         model->weights.tokens = &model->weights.head;
         const ridge_format *named = for_head ? for_head : for_tokens;
         if (named && named != manifest->recipe->base && !(for_head && for_tokens))
-            note(manifest, "the embeddings and the head are tied, so both are in %s", named->name);
+            ridge_model_note(model, "the embeddings and the head are tied, so both are in %s", named->name);
         return;
     }
     ridge_declare_tokens(manifest, tokens);

@@ -1,5 +1,5 @@
 /* The list of what a model needs from its checkpoint. An architecture declares its tensors here; each is
- * found, checked and given a format and a layout, and nothing is read. The first fault is kept, and later
+ * found and checked, and nothing is read. The first fault is kept, and later
  * calls do nothing. */
 #ifndef RIDGE_MODELS_MANIFEST_H
 #define RIDGE_MODELS_MANIFEST_H
@@ -25,6 +25,11 @@ typedef struct {
     size_t n_pieces, rows;
     bool gated;
     float random_mean;
+    /* For a matrix, what choice.h plans it from. */
+    const char *label;
+    const ridge_format *named; /* by the recipe, for this part; or NULL */
+    size_t cols;
+    bool multiplied;
 } ridge_entry;
 
 /* In its stored format. */
@@ -66,6 +71,7 @@ typedef struct {
     } pieces[RIDGE_MAX_PIECES];
 } ridge_linear_spec;
 
+/* w has a matrix for each piece, in case their formats differ. */
 void ridge_declare_linear(ridge_manifest *manifest, ridge_matrix *w, ridge_linear_spec linear);
 void ridge_declare_norm(ridge_manifest *manifest, ridge_norm *norm, const char *name, bool bias);
 

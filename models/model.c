@@ -1,10 +1,12 @@
 /* Loading a model: declare its tensors, place them in one block of memory, and fill it. */
 #include "kernels/core/common.h"
 #include "kernels/core/ctx.h"
-#include "models/arch/arch.h"
 #include "models/fill.h"
+#include "models/plan.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Matrices that are multiplied come first, in the order of a pass, so that a token reads one run of memory.
  */
@@ -66,23 +68,12 @@ static ridge_status plan_cache(ridge_model *model, const ridge_ctx *ctx, const r
     return RIDGE_OK;
 }
 
-static ridge_status load(ridge_manifest *manifest, ridge_ctx *ctx, const ridge_progress *progress,
+static ridge_status load(ridge_manifest *manifest, ridge_ctx *ctx, const ridge_load_options *options,
                          ridge_error *err)
 {
     ridge_model *model = manifest->model;
-    const ridge_config *config = model->config;
-    if (!manifest->recipe->base && config->info.random_weights)
-        return ridge_fail(err, RIDGE_INVALID,
-                          "%s has no file, so recipe 'stored' does not apply; name a format",
-                          manifest->source->name);
     RIDGE_TRY(plan_cache(model, ctx, manifest->recipe, err));
-    model->weights.layers = calloc(config->info.layers, sizeof *model->weights.layers);
-    if (!model->weights.layers)
-        return ridge_out_of_memory(err);
-
-    config->arch->declare(manifest, &model->weights, config);
-    if (manifest->fault.status != RIDGE_OK)
-        return ridge_fail(err, manifest->fault.status, "%s", manifest->fault.message);
+    model->dry_run = ctx->dry_run;
     if (model->dry_run) {
         mark_vectors(manifest);
         return RIDGE_OK;
@@ -92,28 +83,46 @@ static ridge_status load(ridge_manifest *manifest, ridge_ctx *ctx, const ridge_p
     lay_out(model, manifest);
     ridge_arena_expose(&model->memory, model->stats.streamed.bytes);
     RIDGE_TRY(share_matrices(model, manifest, err));
-    return ridge_fill_weights(ctx, manifest, progress, err);
+    return ridge_fill_weights(ctx, manifest, options, err);
+}
+
+ridge_status ridge_model_load_with(ridge_model **out, ridge_ctx *ctx, const ridge_source *source,
+                                   const ridge_recipe *recipe, const ridge_load_options *options,
+                                   ridge_error *err)
+{
+    RIDGE_TRY(ridge_check_version(options->version, "ridge_load_options", err));
+    ridge_manifest manifest;
+    ridge_status status = ridge_manifest_plan(&manifest, ctx, source, recipe, err);
+    if (status == RIDGE_OK)
+        status = load(&manifest, ctx, options, err);
+    if (status == RIDGE_OK) {
+        *out = manifest.model;
+        manifest.model = NULL;
+    }
+    ridge_manifest_release(&manifest);
+    return status;
 }
 
 ridge_status ridge_model_load(ridge_model **out, ridge_ctx *ctx, const ridge_source *source,
                               const ridge_recipe *recipe, const ridge_progress *progress, ridge_error *err)
 {
-    ridge_model *model = calloc(1, sizeof *model);
-    if (!model)
-        return ridge_out_of_memory(err);
-    model->config = &source->config;
-    model->dry_run = ctx->dry_run;
-    model->stats.notes = model->notes;
+    const ridge_load_options options = {.version = RIDGE_API_VERSION, .progress = progress};
+    return ridge_model_load_with(out, ctx, source, recipe, &options, err);
+}
 
-    ridge_manifest manifest = {.ctx = ctx, .source = source, .recipe = recipe, .model = model};
-    ridge_status status = load(&manifest, ctx, progress, err);
-    free(manifest.entries);
-    if (status != RIDGE_OK) {
-        ridge_model_free(model);
-        return status;
-    }
-    *out = model;
-    return RIDGE_OK;
+void ridge_model_note(ridge_model *model, const char *format, ...)
+{
+    if (model->stats.n_notes == RIDGE_MAX_NOTES)
+        return;
+    char *text = model->note_text[model->stats.n_notes];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof model->note_text[0], format, args);
+    va_end(args);
+    for (size_t i = 0; i < model->stats.n_notes; i++)
+        if (strcmp(model->notes[i], text) == 0)
+            return;
+    model->notes[model->stats.n_notes++] = text;
 }
 
 void ridge_model_free(ridge_model *model)

@@ -1,5 +1,6 @@
 #include "models/pass.h"
 
+#include "kernels/core/common.h"
 #include "kernels/core/ctx.h"
 
 #include <math.h>
@@ -62,12 +63,17 @@ static void keep_wanted(ridge_pass *pass, const ridge_mat *input)
     ridge_pass_resize(pass, count_wanted(pass));
 }
 
-/* Computes some columns of qkv, from the start of the panel that holds the first. */
+/* Computes some columns of qkv. In each of its matrices, that is from the start of a panel. */
 static void project(ridge_pass *pass, ridge_mat input, const ridge_matrix *qkv, size_t first, size_t end)
 {
-    first -= first % RIDGE_PANEL;
-    ridge_matrix part = ridge_matrix_rows(qkv, first, end - first);
-    ridge_linear(pass, ridge_mat_cols(pass->qkv, first, end - first), input, &part);
+    for (size_t start = 0; start < end; start += qkv->rows, qkv++) {
+        if (first >= start + qkv->rows)
+            continue;
+        size_t from = first > start ? (first - start) / RIDGE_PANEL * RIDGE_PANEL : 0;
+        size_t rows = ridge_min(qkv->rows, end - start) - from;
+        ridge_matrix part = ridge_matrix_rows(qkv, from, rows);
+        ridge_linear(pass, ridge_mat_cols(pass->qkv, start + from, rows), input, &part);
+    }
 }
 
 static void rotate(ridge_pass *pass, size_t first, size_t end)
@@ -94,4 +100,29 @@ void ridge_self_attention(ridge_pass *pass, const ridge_mat *input, const ridge_
     }
     ridge_attention(pass->ctx, pass->heads, ridge_mat_cols(pass->qkv, 0, k), &pass->kv, pass->config->mask,
                     pass->segments, pass->n_segments);
+}
+
+static void multiply_by_up(void *arg, size_t begin, size_t end, size_t thread)
+{
+    (void)thread;
+    const ridge_pass *pass = arg;
+    for (size_t row = begin; row < end; row++) {
+        float *hidden = ridge_mat_row(pass->hidden, row);
+        const float *up = ridge_mat_row(pass->up, row);
+        for (size_t i = 0; i < pass->hidden.cols; i++)
+            hidden[i] *= up[i];
+    }
+}
+
+void ridge_gated_linear(ridge_pass *pass, ridge_mat input, const ridge_matrix *gate_up)
+{
+    const bool together = gate_up[1].rows == 0;
+    ridge_gemm(pass->ctx, pass->hidden, input, &gate_up[0],
+               (ridge_epilogue){.activation = pass->config->activation, .gated = together});
+    if (together)
+        return;
+    pass->up.rows = pass->hidden.rows;
+    ridge_linear(pass, pass->up, input, &gate_up[1]);
+    if (pass->up.data)
+        ridge_parallel_rows(pass->ctx, pass->up.rows, pass->up.cols, multiply_by_up, pass);
 }

@@ -16,6 +16,7 @@ typedef struct {
     ridge_mat x; /* the residual stream */
     ridge_mat h; /* as wide, for a normed copy */
     ridge_mat qkv, heads, hidden;
+    ridge_mat up;    /* as wide as hidden, for a model whose gate and up are apart */
     ridge_mat turns; /* RoPE's cosines and sines */
     int32_t *tokens, *positions, *token_types;
     ridge_segment *segments;
@@ -37,6 +38,9 @@ void ridge_pass_set_turns(ridge_pass *pass);
  * In the last layer, tokens whose outputs are not wanted give their keys and values and then leave the pass:
  * every matrix shrinks to the wanted rows. */
 void ridge_self_attention(ridge_pass *pass, const ridge_mat *input, const ridge_matrix *qkv);
+
+/* hidden = activation(input * gate) * (input * up), from a layer's ffn_up. */
+void ridge_gated_linear(ridge_pass *pass, ridge_mat input, const ridge_matrix *gate_up);
 
 static inline void ridge_linear(ridge_pass *pass, ridge_mat y, ridge_mat x, const ridge_matrix *w)
 {

@@ -1,6 +1,7 @@
 #include <ridge/recipe.h>
 
 #include "kernels/core/common.h"
+#include "models/mixes.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -52,12 +53,18 @@ ridge_status ridge_recipe_parse_with(ridge_recipe *out, const ridge_registry *re
 
     char *rest = copy;
     const char *base = strsep(&rest, "+");
-    if (strcasecmp(base, "stored") != 0)
+    const ridge_mix *mix = ridge_registry_format_find(registry, base) ? NULL : ridge_mix_find(base);
+    if (mix)
+        recipe.base = ridge_mix_base(mix);
+    else if (strcasecmp(base, "stored") != 0)
         RIDGE_TRY(parse_format(&recipe.base, registry, base, text, err));
     while (rest)
         RIDGE_TRY(parse_part(&recipe, registry, strsep(&rest, "+"), text, err));
 
-    snprintf(recipe.name, sizeof recipe.name, "%s", recipe.base ? recipe.base->name : "stored");
+    snprintf(recipe.name, sizeof recipe.name, "%s",
+             mix           ? ridge_mix_name(mix)
+             : recipe.base ? recipe.base->name
+                           : "stored");
     for (size_t part = 0; part < RIDGE_PART_END; part++) {
         size_t used = strlen(recipe.name);
         if (recipe.parts[part])

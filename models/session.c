@@ -37,6 +37,8 @@ static void lay_out(ridge_session *session)
     pass->qkv = take_matrix(session, (info->heads + 2 * info->kv_heads) * info->head_dim);
     pass->heads = take_matrix(session, info->heads * info->head_dim);
     pass->hidden = take_matrix(session, info->ffn_width);
+    if (session->model->gates_apart)
+        pass->up = take_matrix(session, info->ffn_width);
     if (pass->config->rotary)
         pass->turns = take_matrix(session, info->head_dim);
     pass->tokens = ridge_arena_take(arena, tokens * sizeof *pass->tokens);

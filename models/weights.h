@@ -8,10 +8,12 @@
 #include "kernels/core/memory.h"
 #include "models/config.h"
 
+/* Q, K and V are one matrix where their formats agree, and so are a gated layer's gate and up. Otherwise they
+ * are several, in that order. A matrix that is not used has no rows. */
 typedef struct {
     ridge_norm attn_norm, ffn_norm;
-    ridge_matrix qkv, attn_out;
-    ridge_matrix ffn_up, ffn_down; /* in a gated layer, ffn_up holds gate and up */
+    ridge_matrix qkv[3], attn_out;
+    ridge_matrix ffn_up[2], ffn_down;
 } ridge_layer;
 
 typedef struct {
@@ -29,11 +31,15 @@ struct ridge_model {
     ridge_weights weights;
     ridge_kv kv; /* the layout of one layer's pages, without the pages */
     bool dry_run;
+    bool gates_apart; /* some layer's gate and up are two matrices */
     ridge_arena memory;
     ridge_parts *matrices;
     ridge_model_stats stats;
     const char *notes[RIDGE_MAX_NOTES];
     char note_text[RIDGE_MAX_NOTES][160];
 };
+
+/* Adds a line to the model's notes, once. */
+__attribute__((format(printf, 2, 3))) void ridge_model_note(ridge_model *model, const char *format, ...);
 
 #endif

@@ -39,10 +39,10 @@ static void declare_layer(ridge_manifest *manifest, ridge_layer *w, const ridge_
                                     .pieces = {{"mlp.down_proj", width}}};
 
     ridge_declare_norm(manifest, &w->attn_norm, "input_layernorm", false);
-    ridge_declare_linear(manifest, &w->qkv, qkv);
+    ridge_declare_linear(manifest, w->qkv, qkv);
     ridge_declare_linear(manifest, &w->attn_out, out);
     ridge_declare_norm(manifest, &w->ffn_norm, "post_attention_layernorm", false);
-    ridge_declare_linear(manifest, &w->ffn_up, up);
+    ridge_declare_linear(manifest, w->ffn_up, up);
     ridge_declare_linear(manifest, &w->ffn_down, down);
 }
 
@@ -67,12 +67,11 @@ static void embed(ridge_pass *pass, const ridge_weights *w)
 static void layer(ridge_pass *pass, const ridge_layer *w)
 {
     ridge_rmsnorm(pass->ctx, pass->h, pass->x, &w->attn_norm);
-    ridge_self_attention(pass, &pass->h, &w->qkv);
+    ridge_self_attention(pass, &pass->h, w->qkv);
     ridge_linear_add(pass, pass->x, pass->heads, &w->attn_out);
 
     ridge_rmsnorm(pass->ctx, pass->h, pass->x, &w->ffn_norm);
-    ridge_gemm(pass->ctx, pass->hidden, pass->h, &w->ffn_up,
-               (ridge_epilogue){.activation = pass->config->activation, .gated = true});
+    ridge_gated_linear(pass, pass->h, w->ffn_up);
     ridge_linear_add(pass, pass->x, pass->hidden, &w->ffn_down);
 }
 

@@ -13,10 +13,10 @@ static void declare_layer(ridge_manifest *manifest, ridge_layer *w, const ridge_
     const size_t width = info->width, ffn = info->ffn_width;
     const ridge_linear_spec qkv = {"qkv", RIDGE_PART_ATTN, width, .bias = true,
                                    .pieces = {{names->q, width}, {names->k, width}, {names->v, width}}};
-    ridge_declare_linear(manifest, &w->qkv, qkv);
+    ridge_declare_linear(manifest, w->qkv, qkv);
     declare_dense(manifest, &w->attn_out, "attn_out", RIDGE_PART_ATTN, names->attn_out, width, width);
     ridge_declare_norm(manifest, &w->attn_norm, names->attn_norm, true);
-    declare_dense(manifest, &w->ffn_up, "ffn_up", RIDGE_PART_FFN, names->ffn_up, ffn, width);
+    declare_dense(manifest, w->ffn_up, "ffn_up", RIDGE_PART_FFN, names->ffn_up, ffn, width);
     declare_dense(manifest, &w->ffn_down, "ffn_down", RIDGE_PART_FFN, names->ffn_down, width, ffn);
     ridge_declare_norm(manifest, &w->ffn_norm, names->ffn_norm, true);
 }
@@ -59,11 +59,11 @@ void ridge_post_norm_embed(ridge_pass *pass, const ridge_weights *w)
 
 void ridge_post_norm_layer(ridge_pass *pass, const ridge_layer *w)
 {
-    ridge_self_attention(pass, &pass->x, &w->qkv);
+    ridge_self_attention(pass, &pass->x, w->qkv);
     ridge_linear_add(pass, pass->x, pass->heads, &w->attn_out);
     ridge_layernorm(pass->ctx, pass->x, pass->x, &w->attn_norm);
 
-    ridge_gemm(pass->ctx, pass->hidden, pass->x, &w->ffn_up,
+    ridge_gemm(pass->ctx, pass->hidden, pass->x, w->ffn_up,
                (ridge_epilogue){.activation = pass->config->activation});
     ridge_linear_add(pass, pass->x, pass->hidden, &w->ffn_down);
     ridge_layernorm(pass->ctx, pass->x, pass->x, &w->ffn_norm);

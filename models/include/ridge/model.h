@@ -64,6 +64,21 @@ typedef struct ridge_model ridge_model;
  * Under a dry-run context no weights are read or held. */
 ridge_status ridge_model_load(ridge_model **out, ridge_ctx *ctx, const ridge_source *source,
                               const ridge_recipe *recipe, const ridge_progress *progress, ridge_error *err);
+
+/* Zero is the default of every field but version. */
+typedef struct {
+    unsigned version; /* RIDGE_API_VERSION */
+    const ridge_progress *progress;
+    /* Where converted weights are kept for the next load, and looked for; NULL for nowhere. A cache that
+     * cannot be used costs a note to progress, never the load. */
+    const char *cache_folder;
+    /* Statistics of activations, by which to lower the error of quantizing; or NULL. */
+    const struct ridge_calibration *calibration;
+} ridge_load_options;
+
+ridge_status ridge_model_load_with(ridge_model **out, ridge_ctx *ctx, const ridge_source *source,
+                                   const ridge_recipe *recipe, const ridge_load_options *options,
+                                   ridge_error *err);
 void ridge_model_free(ridge_model *model);
 
 typedef struct {

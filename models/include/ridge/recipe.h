@@ -1,4 +1,5 @@
-/* A recipe says which number format each part of a model gets: BASE[+PART=FORMAT]..., in any letter case. */
+/* A recipe says which number format each part of a model gets: BASE[+PART=FORMAT]..., in any letter case.
+ * BASE is a format, a mix such as q4_k_m, or `stored`. */
 #ifndef RIDGE_RECIPE_H
 #define RIDGE_RECIPE_H
 
@@ -15,7 +16,7 @@ typedef enum {
 
 typedef struct {
     char name[128];                            /* in lower case, with parts in the order above */
-    const ridge_format *base;                  /* NULL for `stored`: what the checkpoint has */
+    const ridge_format *base;                  /* a mix's commonest format; NULL for `stored` */
     const ridge_format *parts[RIDGE_PART_END]; /* NULL where the recipe does not name the part */
 } ridge_recipe;
 

@@ -1,0 +1,115 @@
+#include "models/convert.h"
+
+#include <ridge/dequant.h>
+
+#include "kernels/core/common.h"
+#include "kernels/core/ctx.h"
+#include "kernels/formats/block.h"
+#include "models/shapes.h"
+
+#include <stdatomic.h>
+
+typedef struct {
+    ridge_conversion what;
+    const ridge_format *format;
+    size_t first, count, cols;
+    ridge_row_sink *sink;
+    void *user;
+    size_t row_room; /* holds a row as floats, as the file has it, or as it will be stored */
+    ridge_scratch scratch;
+    atomic_bool failed;
+    ridge_error fault;
+} convert_job;
+
+/* A thread's scratch: a row of floats, a stored row, and a panel's rows as the file has them. */
+typedef struct {
+    float *values;
+    char *stored, *raw;
+} buffers;
+
+static buffers buffers_of(const convert_job *job, size_t thread)
+{
+    char *base = ridge_scratch_of(&job->scratch, thread);
+    return (buffers){(float *)base, base + job->row_room, base + 2 * job->row_room};
+}
+
+static ridge_status check_values(const convert_job *job, const float *values, ridge_error *err)
+{
+    const ridge_tensor *tensor = job->what.piece->tensor;
+    float largest = ridge_largest(values, job->cols);
+    if (!isfinite(largest))
+        return ridge_fail(err, RIDGE_INVALID, "%s: tensor %s holds %s", tensor->path, tensor->name,
+                          isnan(largest) ? "NaN" : "an infinity");
+    if (largest > job->format->largest && tensor->format != job->format)
+        return ridge_fail(err, RIDGE_UNSUPPORTED, "%s: tensor %s holds a weight of size %g, too large for %s",
+                          tensor->path, tensor->name, largest, job->format->name);
+    return RIDGE_OK;
+}
+
+static void quantize_row(const convert_job *job, buffers in, size_t row)
+{
+    ridge_quantize(job->what.ctx, in.stored, job->format, in.values, job->cols);
+    job->sink(job->user, row, in.stored);
+}
+
+static void random_rows(const convert_job *job, buffers in, size_t first, size_t rows)
+{
+    for (size_t row = first; row < first + rows; row++) {
+        ridge_shape_row(in.values, job->cols, job->what.entry->random_mean, job->what.source->seed,
+                        job->what.piece->name, row);
+        quantize_row(job, in, row);
+    }
+}
+
+static ridge_status file_rows(const convert_job *job, buffers in, size_t first, size_t rows, ridge_error *err)
+{
+    const ridge_tensor *tensor = job->what.piece->tensor;
+    size_t raw_bytes = tensor->format->row_bytes(job->cols);
+    RIDGE_TRY(ridge_tensor_read(in.raw, tensor, first * raw_bytes, rows * raw_bytes, err));
+
+    for (size_t i = 0; i < rows; i++) {
+        const char *raw = in.raw + i * raw_bytes;
+        ridge_dequantize(job->what.ctx, in.values, tensor->format, raw, job->cols);
+        RIDGE_TRY(check_values(job, in.values, err));
+        if (tensor->format == job->format)
+            job->sink(job->user, first + i, raw);
+        else
+            quantize_row(job, in, first + i);
+    }
+    return RIDGE_OK;
+}
+
+static void convert_panel(void *arg, size_t index, size_t thread)
+{
+    convert_job *job = arg;
+    if (atomic_load_explicit(&job->failed, memory_order_relaxed))
+        return;
+    size_t first = job->first + index * RIDGE_PANEL;
+    size_t rows = ridge_min(RIDGE_PANEL, job->count - index * RIDGE_PANEL);
+    ridge_error fault;
+    if (!job->what.piece->tensor)
+        random_rows(job, buffers_of(job, thread), first, rows);
+    else if (file_rows(job, buffers_of(job, thread), first, rows, &fault) != RIDGE_OK &&
+             !atomic_exchange(&job->failed, true))
+        job->fault = fault;
+}
+
+ridge_status ridge_convert_rows(const ridge_conversion *conversion, size_t first, size_t count,
+                                ridge_row_sink *sink, void *user, ridge_error *err)
+{
+    const ridge_matrix *w = conversion->entry->matrix;
+    const ridge_tensor *tensor = conversion->piece->tensor;
+    convert_job job = {.what = *conversion,
+                       .format = w ? w->format : &ridge_format_f32,
+                       .first = first,
+                       .count = count,
+                       .cols = w ? w->cols : conversion->piece->rows,
+                       .sink = sink,
+                       .user = user};
+    size_t room = ridge_max(job.cols * sizeof(float), job.format->row_bytes(job.cols));
+    job.row_room = ridge_round_up(ridge_max(room, tensor ? tensor->format->row_bytes(job.cols) : 0), 64);
+    if (!ridge_ctx_scratch(conversion->ctx, &job.scratch, 0, (2 + RIDGE_PANEL) * job.row_room))
+        return ridge_ctx_check(conversion->ctx, err);
+    ridge_parallel_for(conversion->ctx, ridge_div_up(count, RIDGE_PANEL), convert_panel, &job);
+    return atomic_load(&job.failed) ? ridge_fail(err, job.fault.status, "%s", job.fault.message) : RIDGE_OK;
+}

@@ -1,0 +1,37 @@
+#include "models/plan.h"
+
+#include "kernels/core/common.h"
+#include "models/arch/arch.h"
+#include "models/choice.h"
+
+#include <stdlib.h>
+
+ridge_status ridge_manifest_plan(ridge_manifest *out, const ridge_ctx *ctx, const ridge_source *source,
+                                 const ridge_recipe *recipe, ridge_error *err)
+{
+    const ridge_config *config = &source->config;
+    ridge_model *model = calloc(1, sizeof *model);
+    *out = (ridge_manifest){.ctx = ctx, .source = source, .recipe = recipe, .model = model};
+    if (!model)
+        return ridge_out_of_memory(err);
+    if (!recipe->base && config->info.random_weights)
+        return ridge_fail(err, RIDGE_INVALID,
+                          "%s has no file, so recipe 'stored' does not apply; name a format", source->name);
+    model->config = config;
+    model->stats.notes = model->notes;
+    model->weights.layers = calloc(config->info.layers, sizeof *model->weights.layers);
+    if (!model->weights.layers)
+        return ridge_out_of_memory(err);
+
+    config->arch->declare(out, &model->weights, config);
+    if (out->fault.status != RIDGE_OK)
+        return ridge_fail(err, out->fault.status, "%s", out->fault.message);
+    return ridge_choose_formats(out, err);
+}
+
+void ridge_manifest_release(ridge_manifest *manifest)
+{
+    ridge_model_free(manifest->model);
+    free(manifest->entries);
+    *manifest = (ridge_manifest){0};
+}
