@@ -128,17 +128,19 @@ ridge_status ridge_source_hash(char hex[65], const ridge_source *source, ridge_e
 
 static ridge_status fetch_tokenizer(ridge_repo *repo, ridge_error *err)
 {
-    static const char *const with_vocab[] = {"tokenizer_config.json", "special_tokens_map.json",
-                                             "added_tokens.json"};
+    static const char *const settings[] = {"tokenizer_config.json", "special_tokens_map.json",
+                                           "chat_template.jinja"};
     ridge_status status = ridge_repo_fetch(repo, "tokenizer.json", err);
-    if (status != RIDGE_NOT_FOUND)
-        return status;
-    status = ridge_repo_fetch(repo, "vocab.txt", err);
-    if (status == RIDGE_NOT_FOUND)
-        return ridge_fail(err, RIDGE_NOT_FOUND, "%s has neither tokenizer.json nor vocab.txt",
-                          ridge_repo_name(repo));
-    for (size_t i = 0; status == RIDGE_OK && i < RIDGE_COUNT(with_vocab); i++)
-        status = optional(ridge_repo_fetch(repo, with_vocab[i], err));
+    if (status == RIDGE_NOT_FOUND) {
+        status = ridge_repo_fetch(repo, "vocab.txt", err);
+        if (status == RIDGE_NOT_FOUND)
+            return ridge_fail(err, RIDGE_NOT_FOUND, "%s has neither tokenizer.json nor vocab.txt",
+                              ridge_repo_name(repo));
+        if (status == RIDGE_OK)
+            status = optional(ridge_repo_fetch(repo, "added_tokens.json", err));
+    }
+    for (size_t i = 0; status == RIDGE_OK && i < RIDGE_COUNT(settings); i++)
+        status = optional(ridge_repo_fetch(repo, settings[i], err));
     return status;
 }
 
