@@ -9,6 +9,8 @@ add_library(ridge_kernels STATIC
     core/registry.c
     core/validate.c
     formats/formats.c
+    formats/grid.c
+    formats/search.c
     gemm/driver.c
     gemm/layouts.c
     gemm/matrix.c

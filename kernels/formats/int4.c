@@ -1,6 +1,6 @@
 #include "kernels/formats/int4.h"
 
-#include "kernels/core/common.h"
+#include "kernels/formats/grid.h"
 
 static size_t row_bytes(size_t width)
 {
@@ -82,6 +82,32 @@ static void dequantize(float *dst, const void *src, size_t width)
         }
     }
 }
+
+static void store(void *dst, const ridge_span *span, size_t width)
+{
+    ridge_store_u16(dst, span->d);
+    ridge_int4_block *block = (ridge_int4_block *)((uint8_t *)dst + 2);
+    for (size_t b = 0; b < width / RIDGE_BLOCK; b++, block++) {
+        block->subs = (uint8_t)(span->subs[2 * b] | span->subs[2 * b + 1] << 4);
+        ridge_plane_store(block->codes, span->codes + b * RIDGE_BLOCK, RIDGE_BLOCK,
+                          (ridge_plane){.bits = 4, .run = 16});
+    }
+}
+
+const ridge_grid ridge_grid_int4 = {
+    .format = &ridge_format_int4,
+    .group = 16,
+    .halves = true,
+    .low = -8,
+    .high = 7,
+    .sub_low = 1,
+    .sub_high = RIDGE_INT4_MAX_SUB,
+    .tries = 8,
+    .shrink = 1.5F,
+    .grow = 1,
+    .reach = 2,
+    .store = store,
+};
 
 const ridge_format ridge_format_int4 = {
     .name = "int4",

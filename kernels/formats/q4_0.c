@@ -1,26 +1,28 @@
 #include "kernels/formats/q4_0.h"
 
+#include "kernels/formats/grid.h"
+
 static size_t row_bytes(size_t width)
 {
     return width / RIDGE_BLOCK * sizeof(ridge_q4_0_block);
 }
 
-static int code_of(float scaled)
+static void store(void *dst, const ridge_span *span, size_t width)
 {
-    int code = (int)(scaled + 8.5F);
-    return code < 15 ? code : 15;
+    ridge_q4_0_block *block = dst;
+    for (size_t g = 0; g < width / RIDGE_BLOCK; g++, block++) {
+        ridge_store_u16(block->d, ridge_to_f16(span->scales[g]));
+        ridge_plane_store(block->codes, span->codes + g * RIDGE_BLOCK, RIDGE_BLOCK,
+                          (ridge_plane){.bits = 4, .run = 16});
+    }
 }
 
 static void quantize(void *dst, const float *src, size_t width)
 {
     for (ridge_q4_0_block *block = dst; width; width -= RIDGE_BLOCK, src += RIDGE_BLOCK, block++) {
-        float extreme = src[0];
-        for (size_t i = 1; i < RIDGE_BLOCK; i++)
-            extreme = fabsf(src[i]) > fabsf(extreme) ? src[i] : extreme;
-        float d = extreme / -8, inverse = ridge_inverse(d);
-        ridge_store_u16(block->d, ridge_to_f16(d));
-        for (size_t i = 0; i < RIDGE_BLOCK / 2; i++)
-            block->codes[i] = (uint8_t)(code_of(src[i] * inverse) | code_of(src[i + 16] * inverse) << 4);
+        ridge_span span;
+        ridge_round_to_extreme(&span, src, 15);
+        store(block, &span, RIDGE_BLOCK);
     }
 }
 
@@ -32,6 +34,17 @@ static void dequantize(float *dst, const void *src, size_t width)
             dst[i] = d * (float)(ridge_nibble(block->codes, i) - 8);
     }
 }
+
+const ridge_grid ridge_grid_q4_0 = {
+    .format = &ridge_format_q4_0,
+    .group = 32,
+    .low = -8,
+    .high = 7,
+    .tries = 16,
+    .shrink = 1.5F,
+    .grow = 1.5F,
+    .store = store,
+};
 
 const ridge_format ridge_format_q4_0 = {
     .name = "q4_0",

@@ -1,0 +1,58 @@
+#include "kernels/formats/grid.h"
+
+const int8_t ridge_iq4_levels[16] = {-127, -104, -83, -65, -49, -35, -22, -10,
+                                     1,    13,   25,  38,  53,  69,  89,  113};
+
+const ridge_grid *ridge_grid_of(const ridge_format *format)
+{
+    static const ridge_grid *const grids[] = {&ridge_grid_q4_0, &ridge_grid_q4_1,   &ridge_grid_q5_0,
+                                              &ridge_grid_q5_1, &ridge_grid_q2_k,   &ridge_grid_q3_k,
+                                              &ridge_grid_q4_k, &ridge_grid_q5_k,   &ridge_grid_q6_k,
+                                              &ridge_grid_int4, &ridge_grid_iq4_nl, &ridge_grid_iq4_xs};
+    for (size_t i = 0; i < RIDGE_COUNT(grids); i++)
+        if (grids[i]->format == format)
+            return grids[i];
+    return NULL;
+}
+
+void ridge_grid_quantize(void *dst, const ridge_grid *grid, const float *src, size_t width)
+{
+    for (size_t start = 0; start < width; start += RIDGE_SPAN) {
+        size_t count = ridge_min(RIDGE_SPAN, width - start);
+        ridge_span span;
+        ridge_grid_fit(&span, grid, src + start, NULL, count);
+        grid->store((char *)dst + grid->format->row_bytes(start), &span, count);
+    }
+}
+
+static void round_block(ridge_span *restrict span, const float *restrict x, float origin, float bias,
+                        int high)
+{
+    const float inverse = ridge_inverse(span->scales[0]);
+    for (size_t i = 0; i < RIDGE_BLOCK; i++) {
+        int code = (int)((x[i] - origin) * inverse + bias);
+        span->codes[i] = (uint8_t)(code < high ? code : high);
+    }
+}
+
+void ridge_round_to_extreme(ridge_span *span, const float x[RIDGE_BLOCK], int high)
+{
+    const float largest = ridge_largest(x, RIDGE_BLOCK), middle = (float)(high + 1) / 2;
+    size_t first = 0;
+    while (first < RIDGE_BLOCK - 1 && fabsf(x[first]) != largest)
+        first++;
+    span->scales[0] = x[first] / -middle;
+    round_block(span, x, 0, middle + 0.5F, high);
+}
+
+void ridge_round_to_range(ridge_span *span, const float x[RIDGE_BLOCK], int high)
+{
+    float least = x[0], greatest = x[0];
+    for (size_t i = 1; i < RIDGE_BLOCK; i++) {
+        least = x[i] < least ? x[i] : least;
+        greatest = x[i] > greatest ? x[i] : greatest;
+    }
+    span->scales[0] = (greatest - least) / (float)high;
+    span->offsets[0] = least;
+    round_block(span, x, least, 0.5F, high);
+}

@@ -1,0 +1,67 @@
+/* Four floats at a time, as every supported CPU has them. Each operation is exact in each lane, so results
+ * are the same everywhere. */
+#ifndef RIDGE_FORMATS_LANES_H
+#define RIDGE_FORMATS_LANES_H
+
+#include "kernels/core/common.h"
+
+#include <float.h>
+#include <stdint.h>
+
+#if defined(__SSE2__)
+#include <xmmintrin.h>
+#endif
+
+#define RIDGE_LANES 4
+
+typedef float ridge_lanes __attribute__((vector_size(16)));
+typedef int32_t ridge_mask __attribute__((vector_size(16)));
+
+RIDGE_INLINE ridge_lanes lanes_of(float value)
+{
+    return (ridge_lanes){value, value, value, value};
+}
+
+RIDGE_INLINE ridge_lanes lanes_pick(ridge_mask mask, ridge_lanes yes, ridge_lanes no)
+{
+    return (ridge_lanes)((mask & (ridge_mask)yes) | (~mask & (ridge_mask)no));
+}
+
+/* These two give b if either is a NaN. */
+RIDGE_INLINE ridge_lanes lanes_min(ridge_lanes a, ridge_lanes b)
+{
+#if defined(__SSE2__)
+    return _mm_min_ps(a, b);
+#else
+    return lanes_pick(a < b, a, b);
+#endif
+}
+
+RIDGE_INLINE ridge_lanes lanes_max(ridge_lanes a, ridge_lanes b)
+{
+#if defined(__SSE2__)
+    return _mm_max_ps(a, b);
+#else
+    return lanes_pick(a > b, a, b);
+#endif
+}
+
+RIDGE_INLINE ridge_lanes lanes_abs(ridge_lanes x)
+{
+    return (ridge_lanes)((ridge_mask)x & INT32_MAX);
+}
+
+/* The nearest whole number from low to high, ties to even. */
+RIDGE_INLINE ridge_lanes lanes_round(ridge_lanes x, ridge_lanes low, ridge_lanes high)
+{
+    const float shifter = 0x1.8p23F;
+    return (lanes_min(lanes_max(x, low), high) + shifter) - shifter;
+}
+
+/* a / b, or 0 where b is too near 0. */
+RIDGE_INLINE ridge_lanes lanes_ratio(ridge_lanes a, ridge_lanes b)
+{
+    return lanes_pick(lanes_abs(b) >= FLT_MIN, a / b, lanes_of(0));
+}
+
+#endif
