@@ -19,13 +19,13 @@ void ridge_grid_quantize(void *dst, const ridge_grid *grid, const float *src, si
 {
     for (size_t start = 0; start < width; start += RIDGE_SPAN) {
         size_t count = ridge_min(RIDGE_SPAN, width - start);
-        ridge_span span;
+        ridge_coded span;
         ridge_grid_fit(&span, grid, src + start, NULL, count);
         grid->store((char *)dst + grid->format->row_bytes(start), &span, count);
     }
 }
 
-static void round_block(ridge_span *restrict span, const float *restrict x, float origin, float bias,
+static void round_block(ridge_coded *restrict span, const float *restrict x, float origin, float bias,
                         int high)
 {
     const float inverse = ridge_inverse(span->scales[0]);
@@ -35,7 +35,7 @@ static void round_block(ridge_span *restrict span, const float *restrict x, floa
     }
 }
 
-void ridge_round_to_extreme(ridge_span *span, const float x[RIDGE_BLOCK], int high)
+void ridge_round_to_extreme(ridge_coded *span, const float x[RIDGE_BLOCK], int high)
 {
     const float largest = ridge_largest(x, RIDGE_BLOCK), middle = (float)(high + 1) / 2;
     size_t first = 0;
@@ -45,7 +45,7 @@ void ridge_round_to_extreme(ridge_span *span, const float x[RIDGE_BLOCK], int hi
     round_block(span, x, 0, middle + 0.5F, high);
 }
 
-void ridge_round_to_range(ridge_span *span, const float x[RIDGE_BLOCK], int high)
+void ridge_round_to_range(ridge_coded *span, const float x[RIDGE_BLOCK], int high)
 {
     float least = x[0], greatest = x[0];
     for (size_t i = 1; i < RIDGE_BLOCK; i++) {

@@ -22,7 +22,7 @@ typedef struct {
     uint8_t subs[RIDGE_SPAN_GROUPS]; /* less sub_low */
     uint8_t mins[RIDGE_SPAN_GROUPS];
     uint8_t codes[RIDGE_SPAN];
-} ridge_span;
+} ridge_coded;
 
 typedef struct {
     const ridge_format *format;
@@ -35,7 +35,7 @@ typedef struct {
     int tries;             /* of the search: scales tried for a group */
     float shrink, grow; /* they put its extreme from this many levels outside the grid to this many inside */
     int reach;          /* subs tried on each side of the best scale */
-    void (*store)(void *dst, const ridge_span *span, size_t width);
+    void (*store)(void *dst, const ridge_coded *span, size_t width);
 } ridge_grid;
 
 /* The grid of a format, or NULL if it has none. */
@@ -49,7 +49,7 @@ static inline size_t ridge_grid_group(const ridge_grid *grid, size_t index)
 /* Sets all of span, for the least sum of importance[i] * error[i]^2 that the search finds. width is a
  * multiple of the format's block, up to 256. Importances are positive, and near 1 on average; NULL if none
  * are known. */
-void ridge_grid_fit(ridge_span *span, const ridge_grid *grid, const float *x, const float *importance,
+void ridge_grid_fit(ridge_coded *span, const ridge_grid *grid, const float *x, const float *importance,
                     size_t width);
 
 /* Fits and stores a row of any width. */
@@ -81,8 +81,8 @@ RIDGE_INLINE void ridge_shift_codes(float *restrict dst, const uint8_t *restrict
 
 /* GGUF's plain rounding of a block, with no search, to codes from 0 to high. Both set the span's first group.
  * One gives code 0 to the weight of largest magnitude; the other spans the least weight to the greatest. */
-void ridge_round_to_extreme(ridge_span *span, const float x[RIDGE_BLOCK], int high);
-void ridge_round_to_range(ridge_span *span, const float x[RIDGE_BLOCK], int high);
+void ridge_round_to_extreme(ridge_coded *span, const float x[RIDGE_BLOCK], int high);
+void ridge_round_to_range(ridge_coded *span, const float x[RIDGE_BLOCK], int high);
 
 extern const ridge_grid ridge_grid_q4_0, ridge_grid_q4_1, ridge_grid_q5_0, ridge_grid_q5_1, ridge_grid_q2_k,
     ridge_grid_q3_k, ridge_grid_q4_k, ridge_grid_q5_k, ridge_grid_q6_k, ridge_grid_iq4_nl, ridge_grid_iq4_xs,

@@ -83,7 +83,7 @@ static void dequantize(float *dst, const void *src, size_t width)
     }
 }
 
-static void store(void *dst, const ridge_span *span, size_t width)
+static void store(void *dst, const ridge_coded *span, size_t width)
 {
     ridge_store_u16(dst, span->d);
     ridge_int4_block *block = (ridge_int4_block *)((uint8_t *)dst + 2);

@@ -19,7 +19,7 @@ static size_t row_bytes(size_t width)
     return width / RIDGE_BLOCK * sizeof(block);
 }
 
-static void store(void *dst, const ridge_span *span, size_t width)
+static void store(void *dst, const ridge_coded *span, size_t width)
 {
     const uint8_t *codes = span->codes;
     block *b = dst;

@@ -13,7 +13,7 @@ typedef struct {
     uint8_t d[2], dmin[2], packed[12];
 } ridge_k_scales;
 
-static inline void ridge_k_scales_store(ridge_k_scales *dst, const ridge_span *span)
+static inline void ridge_k_scales_store(ridge_k_scales *dst, const ridge_coded *span)
 {
     ridge_store_u16(dst->d, span->d);
     ridge_store_u16(dst->dmin, span->dmin);

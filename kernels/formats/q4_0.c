@@ -7,7 +7,7 @@ static size_t row_bytes(size_t width)
     return width / RIDGE_BLOCK * sizeof(ridge_q4_0_block);
 }
 
-static void store(void *dst, const ridge_span *span, size_t width)
+static void store(void *dst, const ridge_coded *span, size_t width)
 {
     ridge_q4_0_block *block = dst;
     for (size_t g = 0; g < width / RIDGE_BLOCK; g++, block++) {
@@ -20,7 +20,7 @@ static void store(void *dst, const ridge_span *span, size_t width)
 static void quantize(void *dst, const float *src, size_t width)
 {
     for (ridge_q4_0_block *block = dst; width; width -= RIDGE_BLOCK, src += RIDGE_BLOCK, block++) {
-        ridge_span span;
+        ridge_coded span;
         ridge_round_to_extreme(&span, src, 15);
         store(block, &span, RIDGE_BLOCK);
     }

@@ -21,7 +21,7 @@ static size_t row_bytes(size_t width)
     return width / RIDGE_BLOCK * sizeof(block);
 }
 
-static void store(void *dst, const ridge_span *span, size_t width)
+static void store(void *dst, const ridge_coded *span, size_t width)
 {
     const uint8_t *codes = span->codes;
     block *b = dst;
@@ -36,7 +36,7 @@ static void store(void *dst, const ridge_span *span, size_t width)
 static void quantize(void *dst, const float *src, size_t width)
 {
     for (block *b = dst; width; width -= RIDGE_BLOCK, src += RIDGE_BLOCK, b++) {
-        ridge_span span;
+        ridge_coded span;
         ridge_round_to_range(&span, src, 31);
         store(b, &span, RIDGE_BLOCK);
     }

@@ -23,7 +23,7 @@ static size_t row_bytes(size_t width)
     return width / RIDGE_SPAN * sizeof(block);
 }
 
-static void store(void *dst, const ridge_span *span, size_t width)
+static void store(void *dst, const ridge_coded *span, size_t width)
 {
     (void)width;
     block *b = dst;

@@ -165,7 +165,7 @@ static uint16_t covering_f16(float value)
     return (uint16_t)(half + (size < fabsf(value) && size < RIDGE_F16_MAX));
 }
 
-static void set_shared(ridge_span *span, const ridge_grid *grid, const groups *all, size_t n_groups)
+static void set_shared(ridge_coded *span, const ridge_grid *grid, const groups *all, size_t n_groups)
 {
     float scale = 0, offset = 0;
     for (size_t i = 0; i < n_groups; i++) {
@@ -201,7 +201,7 @@ static void search_subs(const ridge_grid *grid, groups *g, float d, float dmin)
     }
 }
 
-static void set_scales(ridge_span *span, const ridge_grid *grid, const line *best, size_t first)
+static void set_scales(ridge_coded *span, const ridge_grid *grid, const line *best, size_t first)
 {
     for (size_t lane = 0, i = first; lane < RIDGE_LANES; lane++, i++) {
         if (grid->sub_high) {
@@ -226,7 +226,7 @@ static ridge_mask nearest_code(const ridge_grid *grid, ridge_lanes x)
     return code;
 }
 
-static void set_codes(ridge_span *restrict span, const ridge_grid *grid, const groups *g, size_t first)
+static void set_codes(ridge_coded *restrict span, const ridge_grid *grid, const groups *g, size_t first)
 {
     ridge_lanes scale, offset;
     memcpy(&scale, span->scales + first, sizeof scale);
@@ -239,7 +239,7 @@ static void set_codes(ridge_span *restrict span, const ridge_grid *grid, const g
     }
 }
 
-void ridge_grid_fit(ridge_span *span, const ridge_grid *grid, const float *x, const float *importance,
+void ridge_grid_fit(ridge_coded *span, const ridge_grid *grid, const float *x, const float *importance,
                     size_t width)
 {
     const size_t n_groups = width / grid->group;
