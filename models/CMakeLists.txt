@@ -2,6 +2,7 @@
 add_library(ridge_models STATIC
     choice.c
     config.c
+    config_attention.c
     convert.c
     fields.c
     fill.c
@@ -10,6 +11,7 @@ add_library(ridge_models STATIC
     mixes.c
     model.c
     pass.c
+    piece.c
     plan.c
     recipe.c
     session.c
@@ -17,6 +19,7 @@ add_library(ridge_models STATIC
     source.c
     arch/arch.c
     arch/post_norm.c
+    arch/pre_norm.c
     decode/cache.c)
 ridge_add_variants(ridge_models arch/archs.def)
 target_include_directories(ridge_models PUBLIC include)

@@ -8,32 +8,31 @@
 #include <string.h>
 
 enum {
-    MAX_LAYERS = 1024,
     MAX_HEADS = 4096,
     MAX_VOCAB = 1 << 24,
-    MAX_CONTEXT = 1 << 24, /* positions are exact as floats up to here */
     MAX_LABELS = 1 << 20,
 };
 
 void ridge_config_sizes(ridge_config *config, ridge_fields *fields, ridge_size_keys keys)
 {
     ridge_model_info *info = &config->info;
-    info->layers = ridge_field_size(fields, keys.layers, RIDGE_REQUIRED, MAX_LAYERS);
+    info->layers = ridge_field_size(fields, keys.layers, RIDGE_REQUIRED, RIDGE_MAX_LAYERS);
     info->width = ridge_field_size(fields, keys.width, RIDGE_REQUIRED, RIDGE_MAX_WIDTH);
-    info->ffn_width = ridge_field_size(fields, keys.ffn_width, RIDGE_REQUIRED, RIDGE_MAX_WIDTH);
+    info->ffn_width = ridge_field_size(fields, keys.ffn_width, keys.ffn_times * info->width, RIDGE_MAX_WIDTH);
     info->heads = info->kv_heads = ridge_field_size(fields, keys.heads, RIDGE_REQUIRED, MAX_HEADS);
     info->vocab = ridge_field_size(fields, "vocab_size", RIDGE_REQUIRED, MAX_VOCAB);
-    info->context = ridge_field_size(fields, "max_position_embeddings", RIDGE_REQUIRED, MAX_CONTEXT);
-    info->head_dim = info->width / info->heads;
-    if (info->width % info->heads != 0 && !(keys.head_dim && ridge_field(fields, keys.head_dim)))
+    info->context = ridge_field_size(fields, keys.context ? keys.context : "max_position_embeddings",
+                                     keys.default_context, RIDGE_MAX_CONTEXT);
+    info->head_dim = keys.default_head_dim ? keys.default_head_dim : info->width / info->heads;
+    if (info->width % info->heads != 0 && !keys.default_head_dim &&
+        !(keys.head_dim && ridge_field(fields, keys.head_dim)))
         ridge_fields_refuse(fields, RIDGE_INVALID, "%s (%zu) is not a multiple of %s (%zu)", keys.width,
                             info->width, keys.heads, info->heads);
     if (keys.head_dim)
         info->head_dim = ridge_field_size(fields, keys.head_dim, info->head_dim, RIDGE_MAX_HEAD_DIM);
 }
 
-void ridge_config_activation(ridge_config *config, ridge_fields *fields, const char *key,
-                             const char *fallback)
+ridge_activation ridge_field_activation(ridge_fields *fields, const char *key, const char *fallback)
 {
     static const struct {
         const char *name;
@@ -49,59 +48,11 @@ void ridge_config_activation(ridge_config *config, ridge_fields *fields, const c
         {"swish", RIDGE_ACT_SILU},
     };
     const char *name = ridge_field_text(fields, key, fallback);
-    for (size_t i = 0; i < RIDGE_COUNT(known); i++) {
-        if (strcmp(name, known[i].name) == 0) {
-            config->activation = known[i].activation;
-            return;
-        }
-    }
+    for (size_t i = 0; i < RIDGE_COUNT(known); i++)
+        if (strcmp(name, known[i].name) == 0)
+            return known[i].activation;
     ridge_fields_refuse(fields, RIDGE_UNSUPPORTED, "%s '%s' is not supported", key, name);
-}
-
-/* Llama 3 slows the pairs whose wavelength is longer than the context that it was first trained on, leaves
- * the fast ones alone, and blends between. */
-static void scale_as_llama3(ridge_config *config, ridge_fields *rope)
-{
-    double factor = ridge_field_positive(rope, "factor", RIDGE_REQUIRED);
-    double low = ridge_field_positive(rope, "low_freq_factor", RIDGE_REQUIRED);
-    double high = ridge_field_positive(rope, "high_freq_factor", RIDGE_REQUIRED);
-    double context = ridge_field_positive(rope, "original_max_position_embeddings", RIDGE_REQUIRED);
-    if (high <= low)
-        ridge_fields_refuse(rope, RIDGE_INVALID, "high_freq_factor must be above low_freq_factor");
-    for (size_t i = 0; ridge_fields_ok(rope) && i < config->info.head_dim / 2; i++) {
-        double rate = config->rope_rates[i], turns = context * rate / (2 * M_PI);
-        double kept = fmin(1, fmax(0, (turns - low) / (high - low)));
-        config->rope_rates[i] = (float)(rate * (kept + (1 - kept) / factor));
-    }
-}
-
-void ridge_config_rope(ridge_config *config, ridge_fields *fields)
-{
-    size_t head_dim = config->info.head_dim;
-    ridge_fields rope =
-        ridge_field_object(fields, ridge_field(fields, "rope_scaling") ? "rope_scaling" : "rope_parameters");
-    double theta =
-        ridge_field_positive(&rope, "rope_theta", ridge_field_positive(fields, "rope_theta", 10000));
-    const char *type = ridge_field_text(&rope, "rope_type", ridge_field_text(&rope, "type", "default"));
-    const char *partial = "partial_rotary_factor";
-    if (ridge_field_positive(&rope, partial, ridge_field_positive(fields, partial, 1)) != 1)
-        ridge_fields_refuse(fields, RIDGE_UNSUPPORTED, "%s is not supported", partial);
-    ridge_field_unsupported(fields, "rope_interleaved");
-    if (head_dim % 2 != 0 || head_dim > RIDGE_MAX_HEAD_DIM)
-        ridge_fields_refuse(fields, RIDGE_INVALID, "head_dim is %zu; RoPE needs an even number up to %d",
-                            head_dim, RIDGE_MAX_HEAD_DIM);
-    if (!ridge_fields_ok(fields))
-        return;
-
-    config->rotary = true;
-    float slowdown =
-        strcmp(type, "linear") == 0 ? (float)ridge_field_positive(&rope, "factor", RIDGE_REQUIRED) : 1;
-    for (size_t i = 0; i < head_dim / 2; i++)
-        config->rope_rates[i] = 1 / powf((float)theta, (float)(2 * i) / (float)head_dim) / slowdown;
-    if (strcmp(type, "llama3") == 0)
-        scale_as_llama3(config, &rope);
-    else if (strcmp(type, "linear") != 0 && strcmp(type, "default") != 0)
-        ridge_fields_refuse(fields, RIDGE_UNSUPPORTED, "RoPE scaling of type '%s' is not supported", type);
+    return RIDGE_ACT_NONE;
 }
 
 void ridge_config_eos(ridge_config *config, ridge_fields *fields)

@@ -9,18 +9,38 @@
 #include "models/fields.h"
 
 #define RIDGE_MAX_EOS 64
+#define RIDGE_MAX_LAYERS 1024
+#define RIDGE_MAX_CONTEXT (1 << 24) /* positions are exact as floats up to here */
 
 typedef struct {
     ridge_model_info info;
     const struct ridge_arch *arch;
-    ridge_activation activation;
-    ridge_mask mask;
     float norm_epsilon;
+    bool norm_bias;
     bool tied; /* the output head is the token embeddings */
-    bool attention_bias, ffn_bias;
     size_t token_types;
-    bool rotary;
-    float rope_rates[RIDGE_MAX_HEAD_DIM / 2]; /* radians a position, for each pair of a head */
+    size_t first_position; /* the row of the position table that the first token takes */
+
+    /* Attention. */
+    ridge_mask mask, window;
+    bool has_window;
+    bool windowed[RIDGE_MAX_LAYERS]; /* the layers that have the window in place of the mask */
+    bool attention_bias, qkv_bias;   /* on all four projections; on the first three */
+    bool head_norms;                 /* each head of queries and keys is normed */
+    bool rotary, two_ropes;          /* with two, windowed layers have their own rates */
+    /* Radians a position, for each pair of a head. */
+    float rope_rates[RIDGE_MAX_HEAD_DIM / 2], window_rope_rates[RIDGE_MAX_HEAD_DIM / 2];
+
+    /* The feed-forward network. */
+    ridge_activation activation;
+    bool gated, ffn_bias;
+    bool parallel, shared_norm; /* it reads what attention reads; through the same norm */
+
+    /* A classifier's head. */
+    ridge_activation pooler_activation;
+    bool pooler_bias;
+    bool mean_pooling; /* it reads the mean of all tokens, not the first */
+
     /* What info points to. */
     char **labels;
     int32_t eos[RIDGE_MAX_EOS];
@@ -36,18 +56,43 @@ void ridge_config_eos(ridge_config *config, ridge_fields *fields);
 
 /* The rest are for architectures. */
 
-/* The sizes that most configs have. head_dim defaults to width / heads, and every head has its own keys. */
+/* The sizes that most configs have. Every head has its own keys. The last five may be left zero. */
 typedef struct {
     const char *layers, *width, *ffn_width, *heads;
-    const char *head_dim; /* NULL if the architecture has no such field */
+    const char *head_dim;    /* NULL if the architecture has no such field */
+    const char *context;     /* if not max_position_embeddings */
+    size_t default_head_dim; /* if not width / heads */
+    size_t default_context;  /* if the field is not required */
+    size_t ffn_times;        /* if ffn_width is not required: its default, in widths */
 } ridge_size_keys;
+#define RIDGE_USUAL_SIZE_KEYS                                                                                \
+    ((ridge_size_keys){"num_hidden_layers", "hidden_size", "intermediate_size",                              \
+                       .heads = "num_attention_heads"})
 void ridge_config_sizes(ridge_config *config, ridge_fields *fields, ridge_size_keys keys);
 
-void ridge_config_activation(ridge_config *config, ridge_fields *fields, const char *key,
-                             const char *fallback);
+ridge_activation ridge_field_activation(ridge_fields *fields, const char *key, const char *fallback);
 
-/* Needs head_dim. Reads rope_theta and rope_scaling, or rope_parameters. */
+static inline void ridge_config_activation(ridge_config *config, ridge_fields *fields, const char *key,
+                                           const char *fallback)
+{
+    config->activation = ridge_field_activation(fields, key, fallback);
+}
+
+/* These are in config_attention.c, and need the sizes. */
+
+void ridge_config_kv_heads(ridge_config *config, ridge_fields *fields, const char *key);
+
+/* Reads rope_theta and rope_scaling, or rope_parameters. */
 void ridge_config_rope(ridge_config *config, ridge_fields *fields);
+
+/* The same where rope_parameters has an entry for each layer type. The thetas are for entries without one. */
+void ridge_config_two_ropes(ridge_config *config, ridge_fields *fields, double theta, double window_theta);
+
+/* Gives a decoder's layers from first on the config's sliding_window, unless that is null. */
+void ridge_config_sliding_window(ridge_config *config, ridge_fields *fields, size_t first);
+
+/* Lets layer_types, if it is there, say which layers have the window. */
+void ridge_config_layer_types(ridge_config *config, ridge_fields *fields);
 
 /* The kind of model and its labels, from the class that the checkpoint was saved as. */
 void ridge_config_decoder_head(ridge_config *config, ridge_fields *fields);

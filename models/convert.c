@@ -16,6 +16,7 @@ typedef struct {
     ridge_row_sink *sink;
     void *user;
     size_t row_room; /* holds a row as floats, as the file has it, or as it will be stored */
+    ridge_piece_reader reader;
     ridge_scratch scratch;
     atomic_bool failed;
     ridge_error fault;
@@ -65,7 +66,7 @@ static ridge_status file_rows(const convert_job *job, buffers in, size_t first, 
 {
     const ridge_tensor *tensor = job->what.piece->tensor;
     size_t raw_bytes = tensor->format->row_bytes(job->cols);
-    RIDGE_TRY(ridge_tensor_read(in.raw, tensor, first * raw_bytes, rows * raw_bytes, err));
+    RIDGE_TRY(ridge_piece_read(in.raw, &job->reader, first, rows, err));
 
     for (size_t i = 0; i < rows; i++) {
         const char *raw = in.raw + i * raw_bytes;
@@ -110,6 +111,9 @@ ridge_status ridge_convert_rows(const ridge_conversion *conversion, size_t first
     job.row_room = ridge_round_up(ridge_max(room, tensor ? tensor->format->row_bytes(job.cols) : 0), 64);
     if (!ridge_ctx_scratch(conversion->ctx, &job.scratch, 0, (2 + RIDGE_PANEL) * job.row_room))
         return ridge_ctx_check(conversion->ctx, err);
-    ridge_parallel_for(conversion->ctx, ridge_div_up(count, RIDGE_PANEL), convert_panel, &job);
-    return atomic_load(&job.failed) ? ridge_fail(err, job.fault.status, "%s", job.fault.message) : RIDGE_OK;
+    ridge_status status = ridge_piece_open(&job.reader, conversion->piece, first, count, err);
+    if (status == RIDGE_OK)
+        ridge_parallel_for(conversion->ctx, ridge_div_up(count, RIDGE_PANEL), convert_panel, &job);
+    ridge_piece_close(&job.reader);
+    return atomic_load(&job.failed) ? ridge_fail(err, job.fault.status, "%s", job.fault.message) : status;
 }

@@ -34,14 +34,25 @@ static double number(ridge_fields *fields, const char *key, double fallback)
     return NAN;
 }
 
+static size_t whole(ridge_fields *fields, const char *key, double value, size_t least, size_t limit)
+{
+    if (value >= (double)least && value <= (double)limit && value == floor(value))
+        return (size_t)value;
+    ridge_fields_refuse(fields, RIDGE_INVALID, "%s is %.15g; it must be a whole number from %zu to %zu", key,
+                        value, least, limit);
+    return least;
+}
+
 size_t ridge_field_size(ridge_fields *fields, const char *key, size_t fallback, size_t limit)
 {
-    double value = number(fields, key, (double)fallback);
-    if (value >= 1 && value <= (double)limit && value == floor(value))
-        return (size_t)value;
-    ridge_fields_refuse(fields, RIDGE_INVALID, "%s is %.15g; it must be a whole number from 1 to %zu", key,
-                        value, limit);
-    return 1;
+    return whole(fields, key, number(fields, key, (double)fallback), 1, limit);
+}
+
+size_t ridge_field_index(ridge_fields *fields, const char *key, size_t fallback, size_t limit)
+{
+    if (!ridge_field(fields, key))
+        return fallback;
+    return whole(fields, key, number(fields, key, RIDGE_REQUIRED), 0, limit);
 }
 
 double ridge_field_positive(ridge_fields *fields, const char *key, double fallback)

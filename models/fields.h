@@ -31,6 +31,9 @@ const json_t *ridge_field(const ridge_fields *fields, const char *key);
 /* A whole number from 1 to limit. */
 size_t ridge_field_size(ridge_fields *fields, const char *key, size_t fallback, size_t limit);
 
+/* A whole number from 0 to limit. It is never required. */
+size_t ridge_field_index(ridge_fields *fields, const char *key, size_t fallback, size_t limit);
+
 /* A number above 0, within the range of a float. */
 double ridge_field_positive(ridge_fields *fields, const char *key, double fallback);
 

@@ -12,7 +12,9 @@ typedef struct {
 
 static size_t place_of(const destination *to, size_t row)
 {
-    return to->entry->gated ? ridge_gated_row(row, to->first_row != 0) : to->first_row + row;
+    const size_t half = to->entry->rows / 2;
+    row += to->first_row;
+    return to->entry->gated ? ridge_gated_row(row % half, row >= half) : row;
 }
 
 static void set_row(void *user, size_t row, const void *stored)

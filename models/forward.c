@@ -6,9 +6,9 @@
 typedef struct {
     ridge_session *session;
     size_t first_layer, end_layer;
-    bool to_outputs;    /* the range ends with the last layer */
-    ridge_mat out;      /* starts at the next row to write */
-    size_t rows, pages; /* that the pass has so far */
+    bool to_outputs;             /* the range ends with the last layer */
+    ridge_mat out;               /* starts at the next row to write */
+    size_t rows, pages, outputs; /* that the pass has so far */
 } forward_run;
 
 static ridge_status check_slot(ridge_session *session, const ridge_sequence *sequence, ridge_error *err)
@@ -27,6 +27,23 @@ static ridge_status check_slot(ridge_session *session, const ridge_sequence *seq
     if (sequence->position > session->cache.lengths[sequence->slot] && !session->dry_run)
         return ridge_fail(err, RIDGE_INVALID, "position %zu is past the %zu tokens in slot %zu",
                           sequence->position, session->cache.lengths[sequence->slot], sequence->slot);
+    return RIDGE_OK;
+}
+
+static ridge_status check_tokens(const ridge_config *config, const ridge_sequence *sequence, ridge_error *err)
+{
+    if (!sequence->tokens)
+        return ridge_fail(err, RIDGE_INVALID, "a sequence has no tokens");
+    const int32_t *types = config->token_types ? sequence->token_types : NULL;
+    for (size_t i = 0; i < sequence->n_tokens; i++) {
+        if (sequence->tokens[i] < 0 || (size_t)sequence->tokens[i] >= config->info.vocab)
+            return ridge_fail(err, RIDGE_INVALID, "token id %d is outside the model's vocabulary of %zu",
+                              sequence->tokens[i], config->info.vocab);
+        if (types && (types[i] < 0 || (size_t)types[i] >= config->token_types))
+            return ridge_fail(err, RIDGE_INVALID,
+                              "token type %d is outside the model's type_vocab_size of %zu", types[i],
+                              config->token_types);
+    }
     return RIDGE_OK;
 }
 
@@ -51,13 +68,7 @@ static ridge_status check_sequence(const forward_run *run, const ridge_sequence 
         return ridge_fail(err, RIDGE_INVALID, "outputs are wanted, but there is nowhere to write them");
     if ((run->first_layer > 0 || !run->to_outputs) && !sequence->hidden)
         return ridge_fail(err, RIDGE_INVALID, "a range of layers needs each sequence's hidden states");
-    if (run->first_layer == 0 && !sequence->tokens)
-        return ridge_fail(err, RIDGE_INVALID, "a sequence has no tokens");
-    for (size_t i = 0; run->first_layer == 0 && i < sequence->n_tokens; i++)
-        if (sequence->tokens[i] < 0 || (size_t)sequence->tokens[i] >= info->vocab)
-            return ridge_fail(err, RIDGE_INVALID, "token id %d is outside the model's vocabulary of %zu",
-                              sequence->tokens[i], info->vocab);
-    return RIDGE_OK;
+    return run->first_layer == 0 ? check_tokens(session->pass.config, sequence, err) : RIDGE_OK;
 }
 
 static ridge_status check_batch(const forward_run *run, const ridge_batch *batch, ridge_error *err)
@@ -100,25 +111,26 @@ static void run_pass(forward_run *run)
 
     for (size_t layer = run->first_layer; layer < run->end_layer; layer++) {
         pass->kv = ridge_cache_layer(&session->cache, session->decoder ? layer : 0);
+        pass->windowed = pass->config->windowed[layer];
         pass->last_layer = layer + 1 == pass->config->info.layers;
         arch->layer(pass, &weights->layers[layer]);
     }
 
     if (run->to_outputs) {
-        arch->head(pass, ridge_mat_rows(run->out, 0, pass->x.rows), weights);
-        run->out = ridge_mat_rows(run->out, pass->x.rows, 0);
+        arch->head(pass, ridge_mat_rows(run->out, 0, run->outputs), weights);
+        run->out = ridge_mat_rows(run->out, run->outputs, 0);
     } else {
         exchange_hidden(session, true);
     }
-    pass->n_segments = run->rows = run->pages = 0;
+    pass->n_segments = run->rows = run->pages = run->outputs = 0;
 }
 
 /* The wanted rows among tokens [begin, end) of a sequence, counted from begin. */
-static ridge_row_range wanted_rows(const ridge_model_info *info, const ridge_sequence *sequence, size_t begin,
+static ridge_row_range wanted_rows(const ridge_config *config, const ridge_sequence *sequence, size_t begin,
                                    size_t end)
 {
-    if (info->kind == RIDGE_MODEL_CLASSIFIER)
-        return (ridge_row_range){0, sequence->n_outputs}; /* it reads its first token */
+    if (config->info.kind == RIDGE_MODEL_CLASSIFIER) /* it reads all its tokens, or the first */
+        return (ridge_row_range){0, sequence->n_outputs * (config->mean_pooling ? sequence->n_tokens : 1)};
     size_t first = ridge_min(end, ridge_max(begin, sequence->n_tokens - sequence->n_outputs));
     return (ridge_row_range){first - begin, end - first};
 }
@@ -133,10 +145,12 @@ static void add_segment(forward_run *run, const ridge_sequence *sequence, size_t
                                             .position = sequence->position + begin,
                                             .keys = sequence->position + end,
                                             .pages = pages};
-    pass->wanted[index] = wanted_rows(&pass->config->info, sequence, begin, end);
+    pass->wanted[index] = wanted_rows(pass->config, sequence, begin, end);
+    run->outputs += pass->config->mean_pooling ? sequence->n_outputs : pass->wanted[index].count;
     run->session->hidden[index] = sequence->hidden ? sequence->hidden + begin * pass->x.cols : NULL;
     for (size_t i = begin; i < end; i++, run->rows++) {
         pass->tokens[run->rows] = sequence->tokens ? sequence->tokens[i] : 0;
+        pass->token_types[run->rows] = sequence->token_types ? sequence->token_types[i] : 0;
         pass->positions[run->rows] = (int32_t)(sequence->position + i);
     }
 }

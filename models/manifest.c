@@ -62,13 +62,14 @@ static void add_piece(ridge_manifest *manifest, ridge_entry *entry, const char *
                       size_t rows, size_t cols)
 {
     ridge_piece *piece = &entry->pieces[entry->n_pieces++];
+    const bool transposed = piece->order.transposed;
     piece->tensor = find(piece->name, manifest, manifest->scope, module, ending);
     piece->rows = rows;
     entry->rows += rows;
     if (failed(manifest) || !manifest->source->checkpoint)
         return;
     if (piece->tensor)
-        check_tensor(piece->tensor, rows, cols, &manifest->fault);
+        check_tensor(piece->tensor, transposed ? cols : rows, transposed ? rows : cols, &manifest->fault);
     else
         ridge_error_set(&manifest->fault, RIDGE_NOT_FOUND, "%s: tensor %s is missing from the weights",
                         manifest->source->name, piece->name);
@@ -103,6 +104,15 @@ static void add_matrix(ridge_manifest *manifest, ridge_entry *entry, const char 
     add_entry(manifest, entry);
 }
 
+/* A bias that the config does not know of would be left out silently. */
+static void refuse_bias(ridge_manifest *manifest, const char *name)
+{
+    if (has(manifest, name, ".bias") && !failed(manifest))
+        ridge_error_set(&manifest->fault, RIDGE_INVALID,
+                        "%s: the weights have %s%s.bias, but config.json has no bias there",
+                        manifest->source->name, manifest->scope, name);
+}
+
 static void add_linear(ridge_manifest *manifest, ridge_matrix *w, ridge_linear_spec linear,
                        const ridge_format *named)
 {
@@ -110,13 +120,13 @@ static void add_linear(ridge_manifest *manifest, ridge_matrix *w, ridge_linear_s
                 bias = {.vector = &w->bias, .gated = linear.gated};
     for (size_t i = 0; i < RIDGE_MAX_PIECES && linear.pieces[i].name; i++) {
         const char *name = linear.pieces[i].name;
+        matrix.pieces[i].order = bias.pieces[i].order = linear.order;
+        bias.pieces[i].order.transposed = false;
         add_piece(manifest, &matrix, name, ".weight", linear.pieces[i].rows, linear.cols);
         if (linear.bias)
             add_piece(manifest, &bias, name, ".bias", linear.pieces[i].rows, 0);
-        else if (has(manifest, name, ".bias") && !failed(manifest))
-            ridge_error_set(&manifest->fault, RIDGE_INVALID,
-                            "%s: the weights have %s%s.bias, but config.json has no bias there",
-                            manifest->source->name, manifest->scope, name);
+        else
+            refuse_bias(manifest, name);
     }
     add_matrix(manifest, &matrix, linear.label, named, linear.cols, true);
     if (linear.bias)
@@ -128,18 +138,30 @@ void ridge_declare_linear(ridge_manifest *manifest, ridge_matrix *w, ridge_linea
     add_linear(manifest, w, linear, manifest->recipe->parts[linear.part]);
 }
 
-void ridge_declare_norm(ridge_manifest *manifest, ridge_norm *norm, const char *name, bool bias)
+static void add_norm(ridge_manifest *manifest, ridge_norm *norm, const char *name, size_t width, bool bias)
 {
     const ridge_config *config = &manifest->source->config;
     bool old_names = has(manifest, name, ".gamma");
     ridge_entry gain = {.vector = &norm->gain, .random_mean = 1}, shift = {.vector = &norm->bias};
     norm->epsilon = config->norm_epsilon;
-    add_piece(manifest, &gain, name, old_names ? ".gamma" : ".weight", config->info.width, 0);
+    add_piece(manifest, &gain, name, old_names ? ".gamma" : ".weight", width, 0);
     add_entry(manifest, &gain);
     if (bias) {
-        add_piece(manifest, &shift, name, old_names ? ".beta" : ".bias", config->info.width, 0);
+        add_piece(manifest, &shift, name, old_names ? ".beta" : ".bias", width, 0);
         add_entry(manifest, &shift);
+    } else {
+        refuse_bias(manifest, name);
     }
+}
+
+void ridge_declare_norm(ridge_manifest *manifest, ridge_norm *norm, const char *name, bool bias)
+{
+    add_norm(manifest, norm, name, manifest->source->config.info.width, bias);
+}
+
+void ridge_declare_head_norm(ridge_manifest *manifest, ridge_norm *norm, const char *name)
+{
+    add_norm(manifest, norm, name, manifest->source->config.info.head_dim, false);
 }
 
 static void add_table(ridge_manifest *manifest, ridge_matrix *w, const char *name, size_t rows,

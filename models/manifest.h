@@ -4,20 +4,13 @@
 #ifndef RIDGE_MODELS_MANIFEST_H
 #define RIDGE_MODELS_MANIFEST_H
 
+#include "models/piece.h"
 #include "models/source.h"
 #include "models/weights.h"
 
 #define RIDGE_MAX_PIECES 3
-#define RIDGE_MAX_NAME 128
 
-/* One tensor of the checkpoint, as some rows of a matrix or some floats of a vector. */
-typedef struct {
-    char name[RIDGE_MAX_NAME];
-    const ridge_tensor *tensor; /* NULL for random weights */
-    size_t rows;
-} ridge_piece;
-
-/* A matrix or a vector of f32, made of pieces one after another, or of a gate and an up. */
+/* A matrix or a vector of f32, made of pieces one after another. If gated, its first half is the gate. */
 typedef struct {
     ridge_matrix *matrix;
     const float **vector;
@@ -69,11 +62,22 @@ typedef struct {
         const char *name;
         size_t rows;
     } pieces[RIDGE_MAX_PIECES];
+    ridge_row_order order; /* in a Transformers checkpoint */
 } ridge_linear_spec;
+
+/* A linear layer that is one tensor, even if that holds Q, K and V, or gate and up. */
+static inline ridge_linear_spec ridge_dense(const char *label, ridge_part part, const char *name, size_t rows,
+                                            size_t cols, bool bias)
+{
+    return (ridge_linear_spec){label, part, cols, bias, .pieces = {{name, rows}}};
+}
 
 /* w has a matrix for each piece, in case their formats differ. */
 void ridge_declare_linear(ridge_manifest *manifest, ridge_matrix *w, ridge_linear_spec linear);
 void ridge_declare_norm(ridge_manifest *manifest, ridge_norm *norm, const char *name, bool bias);
+
+/* A norm as wide as one head, without a bias. */
+void ridge_declare_head_norm(ridge_manifest *manifest, ridge_norm *norm, const char *name);
 
 /* A small table that stays in f32, such as positions. */
 void ridge_declare_table(ridge_manifest *manifest, ridge_matrix *w, const char *name, size_t rows);

@@ -12,15 +12,23 @@ void ridge_pass_resize(ridge_pass *pass, size_t rows)
         rows;
 }
 
+static void turn(float *turns, const float *rates, size_t half, int32_t position)
+{
+    for (size_t i = 0; i < half; i++)
+        sincosf((float)position * rates[i], &turns[half + i], &turns[i]);
+}
+
 static void turn_rows(void *arg, size_t begin, size_t end, size_t thread)
 {
     (void)thread;
     const ridge_pass *pass = arg;
-    size_t half = pass->turns.cols / 2;
+    const ridge_config *config = pass->config;
+    const size_t head_dim = config->info.head_dim;
     for (size_t row = begin; row < end; row++) {
         float *turns = ridge_mat_row(pass->turns, row);
-        for (size_t i = 0; i < half; i++)
-            sincosf((float)pass->positions[row] * pass->config->rope_rates[i], &turns[half + i], &turns[i]);
+        turn(turns, config->rope_rates, head_dim / 2, pass->positions[row]);
+        if (config->two_ropes)
+            turn(turns + head_dim, config->window_rope_rates, head_dim / 2, pass->positions[row]);
     }
 }
 
@@ -29,6 +37,11 @@ void ridge_pass_set_turns(ridge_pass *pass)
     const size_t floats_a_sine = 16;
     if (pass->config->rotary && pass->turns.data)
         ridge_parallel_rows(pass->ctx, pass->turns.rows, pass->turns.cols * floats_a_sine, turn_rows, pass);
+}
+
+void ridge_embed_tokens(ridge_pass *pass, const ridge_weights *w)
+{
+    ridge_lookup(pass->ctx, pass->x, w->tokens, pass->tokens, false);
 }
 
 static size_t count_wanted(const ridge_pass *pass)
@@ -76,30 +89,39 @@ static void project(ridge_pass *pass, ridge_mat input, const ridge_matrix *qkv, 
     }
 }
 
-static void rotate(ridge_pass *pass, size_t first, size_t end)
+/* Norms and rotates the heads in some columns of qkv: queries, keys or both. */
+static void place_heads(ridge_pass *pass, const ridge_layer *w, size_t first, size_t end)
 {
-    if (pass->config->rotary)
-        ridge_rope(pass->ctx, ridge_mat_cols(pass->qkv, first, end - first), pass->turns);
+    const ridge_config *config = pass->config;
+    const size_t head_dim = config->info.head_dim, k = config->info.heads * head_dim;
+    if (config->head_norms && first < k)
+        ridge_rmsnorm_heads(pass->ctx, ridge_mat_cols(pass->qkv, 0, k), head_dim, &w->q_norm);
+    if (config->head_norms && end > k)
+        ridge_rmsnorm_heads(pass->ctx, ridge_mat_cols(pass->qkv, k, end - k), head_dim, &w->k_norm);
+    if (config->rotary)
+        ridge_rope(pass->ctx, ridge_mat_cols(pass->qkv, first, end - first),
+                   ridge_mat_cols(pass->turns, config->two_ropes && pass->windowed ? head_dim : 0, head_dim));
 }
 
-void ridge_self_attention(ridge_pass *pass, const ridge_mat *input, const ridge_matrix *qkv)
+void ridge_self_attention(ridge_pass *pass, const ridge_mat *input, const ridge_layer *w)
 {
     const ridge_model_info *info = &pass->config->info;
     const size_t kv_width = info->kv_heads * info->head_dim, k = info->heads * info->head_dim,
                  v = k + kv_width;
     const bool narrowing = pass->last_layer && count_wanted(pass) < pass->x.rows;
 
-    project(pass, *input, qkv, narrowing ? k : 0, v + kv_width);
-    rotate(pass, narrowing ? k : 0, v);
+    project(pass, *input, w->qkv, narrowing ? k : 0, v + kv_width);
+    place_heads(pass, w, narrowing ? k : 0, v);
     ridge_kv_append(pass->ctx, &pass->kv, ridge_mat_cols(pass->qkv, k, kv_width),
                     ridge_mat_cols(pass->qkv, v, kv_width), pass->segments, pass->n_segments);
     if (narrowing) {
         keep_wanted(pass, input);
-        project(pass, *input, qkv, 0, k);
-        rotate(pass, 0, k);
+        project(pass, *input, w->qkv, 0, k);
+        place_heads(pass, w, 0, k);
     }
-    ridge_attention(pass->ctx, pass->heads, ridge_mat_cols(pass->qkv, 0, k), &pass->kv, pass->config->mask,
-                    pass->segments, pass->n_segments);
+    ridge_attention(pass->ctx, pass->heads, ridge_mat_cols(pass->qkv, 0, k), &pass->kv,
+                    pass->windowed ? pass->config->window : pass->config->mask, pass->segments,
+                    pass->n_segments);
 }
 
 static void multiply_by_up(void *arg, size_t begin, size_t end, size_t thread)
@@ -114,7 +136,8 @@ static void multiply_by_up(void *arg, size_t begin, size_t end, size_t thread)
     }
 }
 
-void ridge_gated_linear(ridge_pass *pass, ridge_mat input, const ridge_matrix *gate_up)
+/* hidden = activation(input * gate) * (input * up) */
+static void gated_linear(ridge_pass *pass, ridge_mat input, const ridge_matrix *gate_up)
 {
     const bool together = gate_up[1].rows == 0;
     ridge_gemm(pass->ctx, pass->hidden, input, &gate_up[0],
@@ -125,4 +148,39 @@ void ridge_gated_linear(ridge_pass *pass, ridge_mat input, const ridge_matrix *g
     ridge_linear(pass, pass->up, input, &gate_up[1]);
     if (pass->up.data)
         ridge_parallel_rows(pass->ctx, pass->up.rows, pass->up.cols, multiply_by_up, pass);
+}
+
+void ridge_feed_forward(ridge_pass *pass, ridge_mat input, const ridge_layer *w)
+{
+    if (pass->config->gated)
+        gated_linear(pass, input, w->ffn_up);
+    else
+        ridge_gemm(pass->ctx, pass->hidden, input, w->ffn_up,
+                   (ridge_epilogue){.activation = pass->config->activation});
+    ridge_linear_add(pass, pass->x, pass->hidden, &w->ffn_down);
+}
+
+/* mean may be the first of the rows, or come before them. */
+static void mean_of_rows(float *mean, ridge_mat rows)
+{
+    memmove(mean, rows.data, rows.cols * sizeof *mean);
+    for (size_t row = 1; row < rows.rows; row++)
+        for (size_t i = 0; i < rows.cols; i++)
+            mean[i] += ridge_mat_row(rows, row)[i];
+    for (size_t i = 0; i < rows.cols; i++)
+        mean[i] /= (float)rows.rows;
+}
+
+void ridge_mean_pool(ridge_pass *pass)
+{
+    size_t pooled = 0;
+    for (size_t i = 0, row = 0; i < pass->n_segments; row += pass->segments[i++].rows) {
+        if (pass->segments[i].rows == 0)
+            continue;
+        if (pass->x.data)
+            mean_of_rows(ridge_mat_row(pass->x, pooled),
+                         ridge_mat_rows(pass->x, row, pass->segments[i].rows));
+        pooled++;
+    }
+    ridge_pass_resize(pass, pooled);
 }

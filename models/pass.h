@@ -17,13 +17,14 @@ typedef struct {
     ridge_mat h; /* as wide, for a normed copy */
     ridge_mat qkv, heads, hidden;
     ridge_mat up;    /* as wide as hidden, for a model whose gate and up are apart */
-    ridge_mat turns; /* RoPE's cosines and sines */
+    ridge_mat turns; /* RoPE's cosines and sines; with two RoPEs, the windowed layers' follow */
     int32_t *tokens, *positions, *token_types;
     ridge_segment *segments;
     ridge_row_range *wanted; /* for each segment, the rows whose outputs are asked for */
     size_t n_segments;
-    ridge_kv kv; /* the current layer's */
-    bool last_layer;
+    /* Of the current layer. */
+    ridge_kv kv;
+    bool windowed, last_layer;
 } ridge_pass;
 
 /* Sets the rows of every matrix. */
@@ -32,15 +33,21 @@ void ridge_pass_resize(ridge_pass *pass, size_t rows);
 /* Fills turns from positions. */
 void ridge_pass_set_turns(ridge_pass *pass);
 
+/* x = the tokens' embeddings. */
+void ridge_embed_tokens(ridge_pass *pass, const ridge_weights *w);
+
 /* heads = attention(rope(input * qkv)), with this pass's keys and values added to the cache. input is &x or
  * &h.
  *
  * In the last layer, tokens whose outputs are not wanted give their keys and values and then leave the pass:
  * every matrix shrinks to the wanted rows. */
-void ridge_self_attention(ridge_pass *pass, const ridge_mat *input, const ridge_matrix *qkv);
+void ridge_self_attention(ridge_pass *pass, const ridge_mat *input, const ridge_layer *w);
 
-/* hidden = activation(input * gate) * (input * up), from a layer's ffn_up. */
-void ridge_gated_linear(ridge_pass *pass, ridge_mat input, const ridge_matrix *gate_up);
+/* x += activation(input * ffn_up) * ffn_down, with a gate if the config has one. */
+void ridge_feed_forward(ridge_pass *pass, ridge_mat input, const ridge_layer *w);
+
+/* After the last layer: x shrinks to one row for each sequence that has any, the mean of its rows. */
+void ridge_mean_pool(ridge_pass *pass);
 
 static inline void ridge_linear(ridge_pass *pass, ridge_mat y, ridge_mat x, const ridge_matrix *w)
 {

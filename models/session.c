@@ -40,7 +40,7 @@ static void lay_out(ridge_session *session)
     if (session->model->gates_apart)
         pass->up = take_matrix(session, info->ffn_width);
     if (pass->config->rotary)
-        pass->turns = take_matrix(session, info->head_dim);
+        pass->turns = take_matrix(session, (pass->config->two_ropes ? 2 : 1) * info->head_dim);
     pass->tokens = ridge_arena_take(arena, tokens * sizeof *pass->tokens);
     pass->positions = ridge_arena_take(arena, tokens * sizeof *pass->positions);
     pass->token_types = ridge_arena_take(arena, tokens * sizeof *pass->token_types);

@@ -12,18 +12,29 @@
 #include <sys/stat.h>
 
 /* Sizes are those of the published configs. */
+#define FIELD(key, value) ",\"" #key "\":" #value
+#define CONFIG(type, fields) "{\"model_type\":\"" type "\"" fields "}"
 #define SIZES(layers, width, ffn, heads, vocab, context)                                                     \
-    "\"num_hidden_layers\":" #layers ",\"hidden_size\":" #width ",\"intermediate_size\":" #ffn               \
-    ",\"num_attention_heads\":" #heads ",\"vocab_size\":" #vocab ",\"max_position_embeddings\":" #context
+    FIELD(num_hidden_layers, layers)                                                                         \
+    FIELD(hidden_size, width)                                                                                \
+    FIELD(intermediate_size, ffn) FIELD(num_attention_heads, heads) FIELD(vocab_size, vocab)                 \
+        FIELD(max_position_embeddings, context)
+#define DECODER(type, sizes, kv_heads, tied, epsilon, more)                                                  \
+    CONFIG(type, sizes FIELD(num_key_value_heads, kv_heads) FIELD(tie_word_embeddings, tied)                 \
+                     FIELD(rms_norm_eps, epsilon) more)
 #define LLAMA(sizes, kv_heads, tied, rope)                                                                   \
-    "{\"model_type\":\"llama\"," sizes ",\"num_key_value_heads\":" #kv_heads                                 \
-    ",\"tie_word_embeddings\":" #tied ",\"rms_norm_eps\":1e-5,\"rope_parameters\":{" rope "}}"
+    DECODER("llama", sizes, kv_heads, tied, 1e-5, ",\"rope_parameters\":{" rope "}")
 #define ROPE(theta) "\"rope_theta\":" #theta
-#define ROPE_LLAMA3(factor)                                                                                  \
+#define ROPE_LLAMA3(slowdown)                                                                                \
     ROPE(500000)                                                                                             \
-    ",\"rope_type\":\"llama3\",\"factor\":" #factor                                                          \
-    ",\"low_freq_factor\":1,\"high_freq_factor\":4,\"original_max_position_embeddings\":8192"
-#define BERT(sizes) "{\"model_type\":\"bert\"," sizes "}"
+    FIELD(rope_type, "llama3")                                                                               \
+    FIELD(factor, slowdown) FIELD(low_freq_factor, 1) FIELD(high_freq_factor, 4)                             \
+        FIELD(original_max_position_embeddings, 8192)
+#define QWEN(type, sizes, kv_heads, tied)                                                                    \
+    DECODER(type, sizes, kv_heads, tied, 1e-6, FIELD(rope_theta, 1000000))
+#define BERT(sizes) CONFIG("bert", sizes)
+#define MMBERT(width, heads)                                                                                 \
+    CONFIG("modernbert", SIZES(22, width, 1152, heads, 256000, 8192) FIELD(local_rope_theta, 160000))
 
 static const struct {
     const char *name, *config;
@@ -33,11 +44,26 @@ static const struct {
     {"llama-3.2-3b", LLAMA(SIZES(28, 3072, 8192, 24, 128256, 131072), 8, true, ROPE_LLAMA3(32))},
     {"llama-2-7b", LLAMA(SIZES(32, 4096, 11008, 32, 32000, 4096), 32, false, ROPE(10000))},
     {"llama-3.1-8b", LLAMA(SIZES(32, 4096, 14336, 32, 128256, 131072), 8, false, ROPE_LLAMA3(8))},
+    {"mistral-7b", DECODER("mistral", SIZES(32, 4096, 14336, 32, 32000, 32768), 8, false, 1e-5,
+                           FIELD(sliding_window, 4096))},
+    {"qwen2.5-0.5b", QWEN("qwen2", SIZES(24, 896, 4864, 14, 151936, 32768), 2, true)},
+    {"qwen2.5-7b", QWEN("qwen2", SIZES(28, 3584, 18944, 28, 152064, 131072), 4, false)},
+    {"qwen3-0.6b", QWEN("qwen3", SIZES(28, 1024, 3072, 16, 151936, 40960), 8, true)},
+    {"qwen3-8b", QWEN("qwen3", SIZES(36, 4096, 12288, 32, 151936, 40960), 8, false)},
+    {"falcon-7b", "{\"model_type\":\"falcon\",\"num_hidden_layers\":32,\"hidden_size\":4544,"
+                  "\"num_attention_heads\":71,\"vocab_size\":65024}"},
+    {"gpt2", "{\"model_type\":\"gpt2\",\"n_layer\":12,\"n_embd\":768,\"n_head\":12,\"vocab_size\":50257,"
+             "\"n_positions\":1024}"},
     {"minilm-l6", BERT(SIZES(6, 384, 1536, 12, 30522, 512))},
     {"distilbert-base", "{\"model_type\":\"distilbert\",\"n_layers\":6,\"dim\":768,\"hidden_dim\":3072,"
                         "\"n_heads\":12,\"vocab_size\":30522,\"max_position_embeddings\":512}"},
     {"bert-base", BERT(SIZES(12, 768, 3072, 12, 30522, 512))},
     {"bert-large", BERT(SIZES(24, 1024, 4096, 16, 30522, 512))},
+    {"xlm-roberta-base", CONFIG("xlm-roberta", SIZES(12, 768, 3072, 12, 250002, 514) FIELD(type_vocab_size, 1)
+                                                   FIELD(layer_norm_eps, 1e-5))},
+    {"modernbert-base", CONFIG("modernbert", SIZES(22, 768, 1152, 12, 50368, 8192))},
+    {"mmbert-small", MMBERT(384, 6)},
+    {"mmbert-base", MMBERT(768, 12)},
 };
 
 const char *ridge_shape_name(size_t index)

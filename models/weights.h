@@ -12,6 +12,7 @@
  * are several, in that order. A matrix that is not used has no rows. */
 typedef struct {
     ridge_norm attn_norm, ffn_norm;
+    ridge_norm q_norm, k_norm; /* of each head */
     ridge_matrix qkv[3], attn_out;
     ridge_matrix ffn_up[2], ffn_down;
 } ridge_layer;
@@ -19,7 +20,7 @@ typedef struct {
 typedef struct {
     const ridge_matrix *tokens; /* &token_table, or &head where the two are tied */
     ridge_matrix token_table, positions, token_types;
-    ridge_norm embedding_norm, final_norm;
+    ridge_norm embedding_norm, final_norm, pooler_norm;
     ridge_layer *layers;
     ridge_matrix pooler, head;
 } ridge_weights;

@@ -7,6 +7,7 @@ typedef struct {
     const ridge_rowwise_kernel *kernel;
     ridge_mat y, x;
     const ridge_norm *norm;
+    size_t width; /* of what is normed at a time: a row, or a head */
     bool centre;
 } rowwise_job;
 
@@ -28,25 +29,31 @@ static void norm_rows(void *arg, size_t begin, size_t end, size_t thread)
     (void)thread;
     const rowwise_job *job = arg;
     for (size_t i = begin; i < end; i++)
-        job->kernel->norm(ridge_mat_row(job->y, i), ridge_mat_row(job->x, i), job->y.cols, job->norm,
-                          job->centre);
+        for (size_t col = 0; col < job->y.cols; col += job->width)
+            job->kernel->norm(ridge_mat_row(job->y, i) + col, ridge_mat_row(job->x, i) + col, job->width,
+                              job->norm, job->centre);
 }
 
-static void normalize(ridge_ctx *ctx, ridge_mat y, ridge_mat x, const ridge_norm *norm, bool centre)
+static void normalize(ridge_ctx *ctx, const char *label, rowwise_job job)
 {
-    assert(y.rows == x.rows && y.cols == x.cols);
-    run(ctx, (ridge_op){.kind = RIDGE_OP_NORM, .label = "norm", .n = centre ? 2 : 1, .k = y.cols}, norm_rows,
-        (rowwise_job){.y = y, .x = x, .norm = norm, .centre = centre});
+    assert(job.y.rows == job.x.rows && job.y.cols == job.x.cols && job.y.cols % job.width == 0);
+    run(ctx, (ridge_op){.kind = RIDGE_OP_NORM, .label = label, .n = job.norm->bias ? 2 : 1, .k = job.width},
+        norm_rows, job);
 }
 
 void ridge_rmsnorm(ridge_ctx *ctx, ridge_mat y, ridge_mat x, const ridge_norm *norm)
 {
-    normalize(ctx, y, x, norm, false);
+    normalize(ctx, "norm", (rowwise_job){.y = y, .x = x, .norm = norm, .width = y.cols});
 }
 
 void ridge_layernorm(ridge_ctx *ctx, ridge_mat y, ridge_mat x, const ridge_norm *norm)
 {
-    normalize(ctx, y, x, norm, true);
+    normalize(ctx, "norm", (rowwise_job){.y = y, .x = x, .norm = norm, .width = y.cols, .centre = true});
+}
+
+void ridge_rmsnorm_heads(ridge_ctx *ctx, ridge_mat x, size_t head_dim, const ridge_norm *norm)
+{
+    normalize(ctx, "head_norm", (rowwise_job){.y = x, .x = x, .norm = norm, .width = head_dim});
 }
 
 static void rope_rows(void *arg, size_t begin, size_t end, size_t thread)

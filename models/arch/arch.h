@@ -10,7 +10,7 @@ typedef struct ridge_arch {
     void (*configure)(ridge_config *config, ridge_fields *fields);
     /* Declares matrices in the order in which a pass reads them. */
     void (*declare)(ridge_manifest *manifest, ridge_weights *w, const ridge_config *config);
-    /* From tokens to x; from x to x; and from x, now the wanted rows alone, to out. */
+    /* From tokens to x; from x to x; and from x, now the wanted rows alone, to out's rows. */
     void (*embed)(ridge_pass *pass, const ridge_weights *w);
     void (*layer)(ridge_pass *pass, const ridge_layer *w);
     void (*head)(ridge_pass *pass, ridge_mat out, const ridge_weights *w);

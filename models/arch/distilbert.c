@@ -3,8 +3,10 @@
 
 static void configure(ridge_config *config, ridge_fields *fields)
 {
-    ridge_config_sizes(config, fields, (ridge_size_keys){"n_layers", "dim", "hidden_dim", "n_heads", NULL});
+    ridge_config_sizes(config, fields,
+                       (ridge_size_keys){"n_layers", "dim", "hidden_dim", .heads = "n_heads"});
     config->norm_epsilon = 1e-12F;
+    config->pooler_activation = RIDGE_ACT_RELU;
     ridge_config_activation(config, fields, "activation", "gelu");
     ridge_config_encoder_head(config, fields);
 }
@@ -23,13 +25,9 @@ static void declare(ridge_manifest *manifest, ridge_weights *w, const ridge_conf
         .ffn_down = "ffn.lin2",
         .ffn_norm = "output_layer_norm",
         .pooler = "pre_classifier",
+        .head = "classifier",
     };
     ridge_post_norm_declare(manifest, w, config, &names);
-}
-
-static void head(ridge_pass *pass, ridge_mat out, const ridge_weights *w)
-{
-    ridge_post_norm_head(pass, out, w, RIDGE_ACT_RELU);
 }
 
 const ridge_arch ridge_arch_distilbert = {
@@ -38,5 +36,5 @@ const ridge_arch ridge_arch_distilbert = {
     .declare = declare,
     .embed = ridge_post_norm_embed,
     .layer = ridge_post_norm_layer,
-    .head = head,
+    .head = ridge_post_norm_head,
 };

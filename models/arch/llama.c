@@ -1,25 +1,27 @@
 /* Llama 2 and 3, and models that share their layout, such as SmolLM2. */
-#include "models/arch/arch.h"
+#include "models/arch/llama.h"
 
-static void configure(ridge_config *config, ridge_fields *fields)
+void ridge_llama_configure(ridge_config *config, ridge_fields *fields, size_t head_dim)
 {
-    static const ridge_size_keys keys = {"num_hidden_layers", "hidden_size", "intermediate_size",
-                                         "num_attention_heads", "head_dim"};
-    ridge_model_info *info = &config->info;
+    ridge_size_keys keys = RIDGE_USUAL_SIZE_KEYS;
+    keys.head_dim = "head_dim";
+    keys.default_head_dim = head_dim;
     ridge_config_sizes(config, fields, keys);
-    info->kv_heads = ridge_field_size(fields, "num_key_value_heads", info->heads, info->heads);
-    if (info->heads % info->kv_heads != 0)
-        ridge_fields_refuse(fields, RIDGE_INVALID,
-                            "num_attention_heads (%zu) is not a multiple of num_key_value_heads (%zu)",
-                            info->heads, info->kv_heads);
+    ridge_config_kv_heads(config, fields, "num_key_value_heads");
     config->norm_epsilon = (float)ridge_field_positive(fields, "rms_norm_eps", 1e-6);
     config->tied = ridge_field_flag(fields, "tie_word_embeddings", false);
-    config->attention_bias = ridge_field_flag(fields, "attention_bias", false);
-    config->ffn_bias = ridge_field_flag(fields, "mlp_bias", false);
-    ridge_field_unsupported(fields, "sliding_window");
+    config->gated = true;
     ridge_config_activation(config, fields, "hidden_act", "silu");
     ridge_config_rope(config, fields);
     ridge_config_decoder_head(config, fields);
+}
+
+static void configure(ridge_config *config, ridge_fields *fields)
+{
+    ridge_llama_configure(config, fields, 0);
+    config->attention_bias = ridge_field_flag(fields, "attention_bias", false);
+    config->ffn_bias = ridge_field_flag(fields, "mlp_bias", false);
+    ridge_field_unsupported(fields, "sliding_window");
 }
 
 static void declare_layer(ridge_manifest *manifest, ridge_layer *w, const ridge_config *config)
@@ -28,7 +30,7 @@ static void declare_layer(ridge_manifest *manifest, ridge_layer *w, const ridge_
     const size_t width = info->width, ffn = info->ffn_width;
     const size_t q = info->heads * info->head_dim, kv = info->kv_heads * info->head_dim;
     const ridge_linear_spec qkv = {
-        "qkv", RIDGE_PART_ATTN, width, config->attention_bias,
+        "qkv", RIDGE_PART_ATTN, width, config->attention_bias || config->qkv_bias,
         .pieces = {{"self_attn.q_proj", q}, {"self_attn.k_proj", kv}, {"self_attn.v_proj", kv}}};
     const ridge_linear_spec out = {"attn_out", RIDGE_PART_ATTN, q, config->attention_bias,
                                    .pieces = {{"self_attn.o_proj", width}}};
@@ -40,13 +42,17 @@ static void declare_layer(ridge_manifest *manifest, ridge_layer *w, const ridge_
 
     ridge_declare_norm(manifest, &w->attn_norm, "input_layernorm", false);
     ridge_declare_linear(manifest, w->qkv, qkv);
+    if (config->head_norms) {
+        ridge_declare_head_norm(manifest, &w->q_norm, "self_attn.q_norm");
+        ridge_declare_head_norm(manifest, &w->k_norm, "self_attn.k_norm");
+    }
     ridge_declare_linear(manifest, &w->attn_out, out);
     ridge_declare_norm(manifest, &w->ffn_norm, "post_attention_layernorm", false);
     ridge_declare_linear(manifest, w->ffn_up, up);
     ridge_declare_linear(manifest, &w->ffn_down, down);
 }
 
-static void declare(ridge_manifest *manifest, ridge_weights *w, const ridge_config *config)
+void ridge_llama_declare(ridge_manifest *manifest, ridge_weights *w, const ridge_config *config)
 {
     const char *body = ridge_manifest_prefix(manifest, "model.", "embed_tokens.weight");
     for (size_t i = 0; i < config->info.layers; i++) {
@@ -59,26 +65,27 @@ static void declare(ridge_manifest *manifest, ridge_weights *w, const ridge_conf
     ridge_declare_tokens_and_head(manifest, *body ? "model.embed_tokens" : "embed_tokens", "lm_head");
 }
 
-static void embed(ridge_pass *pass, const ridge_weights *w)
-{
-    ridge_lookup(pass->ctx, pass->x, w->tokens, pass->tokens, false);
-}
-
-static void layer(ridge_pass *pass, const ridge_layer *w)
+void ridge_llama_layer(ridge_pass *pass, const ridge_layer *w)
 {
     ridge_rmsnorm(pass->ctx, pass->h, pass->x, &w->attn_norm);
-    ridge_self_attention(pass, &pass->h, w->qkv);
+    ridge_self_attention(pass, &pass->h, w);
     ridge_linear_add(pass, pass->x, pass->heads, &w->attn_out);
 
     ridge_rmsnorm(pass->ctx, pass->h, pass->x, &w->ffn_norm);
-    ridge_gated_linear(pass, pass->h, w->ffn_up);
-    ridge_linear_add(pass, pass->x, pass->hidden, &w->ffn_down);
+    ridge_feed_forward(pass, pass->h, w);
 }
 
-static void head(ridge_pass *pass, ridge_mat out, const ridge_weights *w)
+void ridge_llama_head(ridge_pass *pass, ridge_mat out, const ridge_weights *w)
 {
     ridge_rmsnorm(pass->ctx, pass->h, pass->x, &w->final_norm);
     ridge_linear(pass, out, pass->h, &w->head);
 }
 
-const ridge_arch ridge_arch_llama = {"llama", configure, declare, embed, layer, head};
+const ridge_arch ridge_arch_llama = {
+    .model_type = "llama",
+    .configure = configure,
+    .declare = ridge_llama_declare,
+    .embed = ridge_embed_tokens,
+    .layer = ridge_llama_layer,
+    .head = ridge_llama_head,
+};

@@ -3,8 +3,7 @@
 static void declare_dense(ridge_manifest *manifest, ridge_matrix *w, const char *label, ridge_part part,
                           const char *name, size_t rows, size_t cols)
 {
-    ridge_declare_linear(manifest, w,
-                         (ridge_linear_spec){label, part, cols, .bias = true, .pieces = {{name, rows}}});
+    ridge_declare_linear(manifest, w, ridge_dense(label, part, name, rows, cols, true));
 }
 
 static void declare_layer(ridge_manifest *manifest, ridge_layer *w, const ridge_model_info *info,
@@ -28,7 +27,8 @@ void ridge_post_norm_declare(ridge_manifest *manifest, ridge_weights *w, const r
     const char *body = ridge_manifest_prefix(manifest, names->body, "embeddings.word_embeddings.weight");
     ridge_manifest_scope(manifest, "%sembeddings.", body);
     ridge_declare_tokens(manifest, "word_embeddings");
-    ridge_declare_table(manifest, &w->positions, "position_embeddings", info->context);
+    ridge_declare_table(manifest, &w->positions, "position_embeddings",
+                        config->first_position + info->context);
     if (config->token_types)
         ridge_declare_table(manifest, &w->token_types, "token_type_embeddings", config->token_types);
     ridge_declare_norm(manifest, &w->embedding_norm, "LayerNorm", true);
@@ -44,13 +44,14 @@ void ridge_post_norm_declare(ridge_manifest *manifest, ridge_weights *w, const r
                       info->width);
     ridge_manifest_scope(manifest, "%s", "");
     if (info->kind != RIDGE_MODEL_ENCODER)
-        declare_dense(manifest, &w->head, "head", RIDGE_PART_HEAD, "classifier", info->output_width,
+        declare_dense(manifest, &w->head, "head", RIDGE_PART_HEAD,
+                      info->kind == RIDGE_MODEL_TAGGER ? "classifier" : names->head, info->output_width,
                       info->width);
 }
 
 void ridge_post_norm_embed(ridge_pass *pass, const ridge_weights *w)
 {
-    ridge_lookup(pass->ctx, pass->x, w->tokens, pass->tokens, false);
+    ridge_embed_tokens(pass, w);
     if (pass->config->token_types)
         ridge_lookup(pass->ctx, pass->x, &w->token_types, pass->token_types, true);
     ridge_lookup(pass->ctx, pass->x, &w->positions, pass->positions, true);
@@ -59,21 +60,20 @@ void ridge_post_norm_embed(ridge_pass *pass, const ridge_weights *w)
 
 void ridge_post_norm_layer(ridge_pass *pass, const ridge_layer *w)
 {
-    ridge_self_attention(pass, &pass->x, w->qkv);
+    ridge_self_attention(pass, &pass->x, w);
     ridge_linear_add(pass, pass->x, pass->heads, &w->attn_out);
     ridge_layernorm(pass->ctx, pass->x, pass->x, &w->attn_norm);
 
-    ridge_gemm(pass->ctx, pass->hidden, pass->x, w->ffn_up,
-               (ridge_epilogue){.activation = pass->config->activation});
-    ridge_linear_add(pass, pass->x, pass->hidden, &w->ffn_down);
+    ridge_feed_forward(pass, pass->x, w);
     ridge_layernorm(pass->ctx, pass->x, pass->x, &w->ffn_norm);
 }
 
-void ridge_post_norm_head(ridge_pass *pass, ridge_mat out, const ridge_weights *w, ridge_activation pooling)
+void ridge_post_norm_head(ridge_pass *pass, ridge_mat out, const ridge_weights *w)
 {
     switch (pass->config->info.kind) {
     case RIDGE_MODEL_CLASSIFIER:
-        ridge_gemm(pass->ctx, pass->h, pass->x, &w->pooler, (ridge_epilogue){.activation = pooling});
+        ridge_gemm(pass->ctx, pass->h, pass->x, &w->pooler,
+                   (ridge_epilogue){.activation = pass->config->pooler_activation});
         ridge_linear(pass, out, pass->h, &w->head);
         break;
     case RIDGE_MODEL_TAGGER:

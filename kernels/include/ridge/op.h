@@ -11,7 +11,7 @@ typedef enum {
     RIDGE_OP_ATTENTION, /* m queries, n query heads of width k; see kv_heads, pairs and keys */
     RIDGE_OP_APPEND,    /* m tokens' keys and values, kv_heads heads of width k, written to the cache */
     RIDGE_OP_LOOKUP,    /* m rows of width k read from a table */
-    RIDGE_OP_NORM,      /* m rows of width k, with n f32 vectors of parameters */
+    RIDGE_OP_NORM,      /* m rows, normed k floats at a time, with n f32 vectors of k parameters */
     RIDGE_OP_ROPE,      /* m tokens, n heads of width k */
     RIDGE_OP_END,
 } ridge_op_kind;

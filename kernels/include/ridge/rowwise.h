@@ -27,6 +27,10 @@ void ridge_rmsnorm(ridge_ctx *ctx, ridge_mat y, ridge_mat x, const ridge_norm *n
 /* The same, of x - mean(x). */
 void ridge_layernorm(ridge_ctx *ctx, ridge_mat y, ridge_mat x, const ridge_norm *norm);
 
+/* ridge_rmsnorm() of each head alone, in place. x is [tokens, heads * head_dim], and the heads share the
+ * norm. */
+void ridge_rmsnorm_heads(ridge_ctx *ctx, ridge_mat x, size_t head_dim, const ridge_norm *norm);
+
 /* Rotary positions, in place. x is [tokens, heads * d]; turns is [tokens, d], each row d / 2 cosines and then
  * d / 2 sines. Element i of each head turns with element i + d / 2, as in Transformers. */
 void ridge_rope(ridge_ctx *ctx, ridge_mat x, ridge_mat turns);

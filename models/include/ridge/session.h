@@ -35,6 +35,9 @@ typedef struct {
     /* [n_tokens, width], needed only with a range of layers: read if the range starts after the first layer,
      * and written, in place of outputs, if it ends before the last. */
     float *hidden;
+    /* For each token, which text of a pair it is from. NULL means all 0. A model without type embeddings does
+     * not use them. */
+    const int32_t *token_types;
 } ridge_sequence;
 
 typedef struct {

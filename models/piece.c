@@ -1,0 +1,91 @@
+#include "models/piece.h"
+
+#include "kernels/core/common.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+ridge_status ridge_piece_open(ridge_piece_reader *out, const ridge_piece *piece, size_t first, size_t count,
+                              ridge_error *err)
+{
+    const ridge_tensor *tensor = piece->tensor;
+    *out = (ridge_piece_reader){.piece = piece, .first = first, .count = count};
+    if (!tensor || !piece->order.transposed || count == 0)
+        return RIDGE_OK;
+    const size_t cols = tensor->shape[0], size = tensor->format->row_bytes(1);
+    assert(tensor->format->block == 1 && (size == sizeof(float) || size == sizeof(uint16_t)));
+    out->columns = malloc(cols * count * size);
+    if (!out->columns)
+        return ridge_out_of_memory(err);
+    for (size_t col = 0; col < cols; col++)
+        RIDGE_TRY(ridge_tensor_read(out->columns + col * count * size, tensor,
+                                    (col * piece->rows + first) * size, count * size, err));
+    return RIDGE_OK;
+}
+
+void ridge_piece_close(ridge_piece_reader *reader)
+{
+    free(reader->columns);
+    reader->columns = NULL;
+}
+
+/* dst [count, cols] = transpose(src [cols, count]), for elements of that size. src's rows are stride apart.
+ */
+RIDGE_INLINE void transpose(char *dst, const char *src, size_t count, size_t cols, size_t stride, size_t size)
+{
+    for (size_t col = 0; col < cols; col++)
+        for (size_t row = 0; row < count; row++)
+            memcpy(dst + (row * cols + col) * size, src + (col * stride + row) * size, size);
+}
+
+static void read_transposed(char *dst, const ridge_piece_reader *reader, size_t first, size_t count)
+{
+    const ridge_tensor *tensor = reader->piece->tensor;
+    const size_t cols = tensor->shape[0], stride = reader->count, size = tensor->format->row_bytes(1);
+    const char *src = reader->columns + (first - reader->first) * size;
+    if (size == sizeof(float))
+        transpose(dst, src, count, cols, stride, sizeof(float));
+    else
+        transpose(dst, src, count, cols, stride, sizeof(uint16_t));
+}
+
+/* Where a file that is grouped by KV head has our row. */
+static size_t grouped_row(const ridge_piece *piece, size_t row)
+{
+    const size_t groups = piece->order.kv_groups, head_dim = piece->order.head_dim;
+    const size_t group_rows = piece->rows / groups, queries = group_rows - 2 * head_dim;
+    if (row < groups * queries)
+        return row / queries * group_rows + row % queries;
+    const size_t head = (row - groups * queries) / head_dim; /* keys, then values */
+    return head % groups * group_rows + queries + head / groups * head_dim + row % head_dim;
+}
+
+static ridge_status read_grouped(char *dst, const ridge_piece *piece, size_t first, size_t end,
+                                 size_t row_bytes, ridge_error *err)
+{
+    const size_t head_dim = piece->order.head_dim;
+    for (size_t row = first, run; row < end; row += run) {
+        run = ridge_min(end - row, head_dim - row % head_dim);
+        RIDGE_TRY(ridge_tensor_read(dst + (row - first) * row_bytes, piece->tensor,
+                                    grouped_row(piece, row) * row_bytes, run * row_bytes, err));
+    }
+    return RIDGE_OK;
+}
+
+ridge_status ridge_piece_read(void *dst, const ridge_piece_reader *reader, size_t first, size_t count,
+                              ridge_error *err)
+{
+    const ridge_piece *piece = reader->piece;
+    const ridge_tensor *tensor = piece->tensor;
+    if (piece->order.transposed) {
+        read_transposed(dst, reader, first, count);
+        return RIDGE_OK;
+    }
+    if (piece->order.kv_groups && tensor->rank == 1)
+        return read_grouped(dst, piece, 0, piece->rows, tensor->format->row_bytes(1), err);
+    const size_t row_bytes = tensor->format->row_bytes(tensor->shape[tensor->rank - 1]);
+    if (piece->order.kv_groups)
+        return read_grouped(dst, piece, first, first + count, row_bytes, err);
+    return ridge_tensor_read(dst, tensor, first * row_bytes, count * row_bytes, err);
+}
