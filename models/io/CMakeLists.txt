@@ -7,6 +7,7 @@ target_sources(ridge_models PRIVATE
     download.c
     file.c
     gguf.c
+    gguf_parts.c
     gguf_types.c
     gguf_values.c
     gguf_write.c

@@ -2,6 +2,7 @@
 
 #include "kernels/core/common.h"
 #include "models/io/file.h"
+#include "models/io/gguf_parts.h"
 #include "models/io/json.h"
 #include "models/io/safetensors.h"
 #include "models/io/sha256.h"
@@ -25,7 +26,8 @@ typedef struct {
 
 struct ridge_checkpoint {
     ridge_repo *repo;
-    weight_file *files; /* in the order of their names */
+    const ridge_gguf *gguf; /* the first file, if they are GGUF files */
+    weight_file *files;     /* in the order of their names */
     size_t n_files;
     ridge_tensor_list tensors; /* in the order of their names, once all files are in */
 };
@@ -50,6 +52,9 @@ static ridge_status add_file(ridge_checkpoint *checkpoint, const char *name, rid
         return ridge_file_fail(err, "open", path);
     if (!S_ISREG(info.st_mode))
         return ridge_fail(err, RIDGE_INVALID, "%s is not a regular file", path);
+    if (checkpoint->gguf)
+        return ridge_gguf_read_part(&checkpoint->tensors, checkpoint->gguf, checkpoint->n_files - 1, file->fd,
+                                    path, err);
     return ridge_safetensors_read(&checkpoint->tensors, file->fd, (uint64_t)info.st_size, path, err);
 }
 
@@ -160,15 +165,29 @@ static ridge_status open_files(ridge_checkpoint *checkpoint, ridge_error *err)
     return status == RIDGE_OK ? open_sharded(checkpoint, err) : ridge_fail(err, status, "%s", why.message);
 }
 
-ridge_status ridge_checkpoint_open(ridge_checkpoint **out, ridge_repo *repo, ridge_error *err)
+static ridge_status open_parts(ridge_checkpoint *checkpoint, ridge_error *err)
+{
+    size_t count;
+    RIDGE_TRY(ridge_gguf_count_parts(&count, checkpoint->gguf, err));
+    for (size_t i = 0; i < count; i++) {
+        char name[PATH_MAX];
+        RIDGE_TRY(ridge_gguf_part_name(name, ridge_repo_gguf(checkpoint->repo), i, count, err));
+        RIDGE_TRY(add_file(checkpoint, name, err));
+    }
+    return sort_tensors(&checkpoint->tensors, err);
+}
+
+static ridge_status open_checkpoint(ridge_checkpoint **out, ridge_repo *repo, const ridge_gguf *gguf,
+                                    ridge_error *err)
 {
     *out = NULL;
     ridge_checkpoint *checkpoint = calloc(1, sizeof *checkpoint);
     if (!checkpoint)
         return ridge_out_of_memory(err);
     checkpoint->repo = repo;
+    checkpoint->gguf = gguf;
     ridge_repo_insist(repo, true);
-    ridge_status status = open_files(checkpoint, err);
+    ridge_status status = gguf ? open_parts(checkpoint, err) : open_files(checkpoint, err);
     ridge_repo_insist(repo, false);
     if (status == RIDGE_OK)
         status = ridge_repo_settle(repo, err);
@@ -177,6 +196,17 @@ ridge_status ridge_checkpoint_open(ridge_checkpoint **out, ridge_repo *repo, rid
     else
         ridge_checkpoint_free(checkpoint);
     return status;
+}
+
+ridge_status ridge_checkpoint_open(ridge_checkpoint **out, ridge_repo *repo, ridge_error *err)
+{
+    return open_checkpoint(out, repo, NULL, err);
+}
+
+ridge_status ridge_checkpoint_open_gguf(ridge_checkpoint **out, ridge_repo *repo, const ridge_gguf *first,
+                                        ridge_error *err)
+{
+    return open_checkpoint(out, repo, first, err);
 }
 
 void ridge_checkpoint_free(ridge_checkpoint *checkpoint)
@@ -193,6 +223,11 @@ void ridge_checkpoint_free(ridge_checkpoint *checkpoint)
     free(checkpoint->tensors.items);
     free(checkpoint->files);
     free(checkpoint);
+}
+
+const ridge_tensor *ridge_checkpoint_at(const ridge_checkpoint *checkpoint, size_t index)
+{
+    return index < checkpoint->tensors.count ? &checkpoint->tensors.items[index] : NULL;
 }
 
 const ridge_tensor *ridge_checkpoint_find(const ridge_checkpoint *checkpoint, const char *name)

@@ -25,6 +25,14 @@ typedef struct ridge_checkpoint ridge_checkpoint;
 ridge_status ridge_checkpoint_open(ridge_checkpoint **out, ridge_repo *repo, ridge_error *err);
 void ridge_checkpoint_free(ridge_checkpoint *checkpoint);
 
+/* The same for the repo's GGUF file, which is open already, and any further parts of it. */
+struct ridge_gguf;
+ridge_status ridge_checkpoint_open_gguf(ridge_checkpoint **out, ridge_repo *repo,
+                                        const struct ridge_gguf *first, ridge_error *err);
+
+/* In the order of their names; NULL past the last. */
+const ridge_tensor *ridge_checkpoint_at(const ridge_checkpoint *checkpoint, size_t index);
+
 /* NULL if there is no such tensor. */
 const ridge_tensor *ridge_checkpoint_find(const ridge_checkpoint *checkpoint, const char *name);
 

@@ -28,6 +28,7 @@ enum {
 
 struct ridge_repo {
     char name[PATH_MAX], folder[PATH_MAX];
+    char gguf[PATH_MAX]; /* empty unless a GGUF file was named */
     bool local;
     /* The rest is for a model on the hub. */
     ridge_hub_client client;
@@ -89,8 +90,9 @@ static ridge_status choose_commit(ridge_repo *repo, ridge_error *err)
 
     ridge_hub_entry entry;
     ridge_error why;
+    const char *file = repo->gguf[0] ? repo->gguf : "config.json";
     ridge_status status =
-        ridge_hub_ask(&entry, &repo->client, "main", "config.json", cached ? UPDATE_CHECK_MS : 0, &why);
+        ridge_hub_ask(&entry, &repo->client, "main", file, cached ? UPDATE_CHECK_MS : 0, &why);
     if (status == RIDGE_OK || entry.absent) {
         memcpy(repo->commit, entry.commit, sizeof repo->commit);
         return RIDGE_OK;
@@ -102,27 +104,70 @@ static ridge_status choose_commit(ridge_repo *repo, ridge_error *err)
     return RIDGE_OK;
 }
 
+static bool is_gguf_name(const char *name)
+{
+    return fnmatch("*.gguf", name, FNM_CASEFOLD) == 0;
+}
+
+/* Some programs keep GGUF files under their digests, with no ending. */
+static bool starts_as_gguf(const char *path)
+{
+    char magic[4];
+    FILE *stream = fopen(path, "rbe");
+    if (!stream)
+        return false;
+    bool found = fread(magic, sizeof magic, 1, stream) == 1 && memcmp(magic, "GGUF", sizeof magic) == 0;
+    fclose(stream);
+    return found;
+}
+
+static ridge_status locate_file(ridge_repo *repo, const char *path, const struct stat *info, ridge_error *err)
+{
+    if (!is_gguf_name(path) && !(S_ISREG(info->st_mode) && starts_as_gguf(path)))
+        return ridge_fail(err, RIDGE_INVALID,
+                          "%s is a file, and not GGUF; name the folder that holds config.json", path);
+    const char *slash = strrchr(path, '/');
+    RIDGE_TRY(ridge_path(repo->gguf, err, "%s", slash ? slash + 1 : path));
+    RIDGE_TRY(ridge_path(repo->folder, err, "%.*s", slash ? (int)(slash - path) : 1, slash ? path : "."));
+    return ridge_path(repo->name, err, "%s/", repo->folder);
+}
+
+/* Takes owner/name or owner/name:FILE.gguf apart. */
+static ridge_status split_hub_name(ridge_repo *repo, const char *name, ridge_error *err)
+{
+    char *colon = strchr(repo->name, ':');
+    if (colon) {
+        RIDGE_TRY(ridge_path(repo->gguf, err, "%s", colon + 1));
+        *colon = '\0';
+    }
+    if (is_gguf_name(name) && !(colon && is_hub_name(repo->name)))
+        return ridge_fail(err, RIDGE_NOT_FOUND,
+                          "there is no file %s; one on the hub is named owner/name:FILE.gguf", name);
+    if (!is_hub_name(repo->name))
+        return ridge_fail(err, RIDGE_NOT_FOUND,
+                          "'%s' is neither a folder nor a Hugging Face name (owner/name)", name);
+    if (colon && !(is_gguf_name(repo->gguf) && ridge_path_is_inside(repo->gguf)))
+        return ridge_fail(err, RIDGE_INVALID,
+                          "%s: after the colon comes the whole name of one of its GGUF files", name);
+    return RIDGE_OK;
+}
+
 static ridge_status locate(ridge_repo *repo, const char *name, const ridge_progress *progress,
                            ridge_error *err)
 {
     RIDGE_TRY(ridge_path(repo->name, err, "%s", name));
     struct stat info;
-    bool found = stat(name, &info) == 0;
-    repo->local = found && S_ISDIR(info.st_mode);
+    repo->local = stat(name, &info) == 0;
     if (repo->local)
-        return ridge_path(repo->folder, err, "%s", name);
-    if (fnmatch("*.gguf", name, FNM_CASEFOLD) == 0)
-        return ridge_fail(err, RIDGE_UNSUPPORTED,
-                          "%s: GGUF files are not supported; name a model with safetensors weights", name);
-    if (found)
-        return ridge_fail(err, RIDGE_INVALID, "%s is a file; name the folder that holds config.json", name);
-    if (!is_hub_name(name))
-        return ridge_fail(err, RIDGE_NOT_FOUND,
-                          "'%s' is neither a folder nor a Hugging Face name (owner/name)", name);
+        return S_ISDIR(info.st_mode) ? ridge_path(repo->folder, err, "%s", name)
+                                     : locate_file(repo, name, &info, err);
+    if (errno == EACCES && is_gguf_name(name))
+        return ridge_file_fail(err, "open", name);
 
+    RIDGE_TRY(split_hub_name(repo, name, err));
     RIDGE_TRY(ridge_hub_client_init(&repo->client, repo->name, progress, err));
     int owner = (int)strcspn(name, "/");
-    RIDGE_TRY(ridge_path(repo->key, err, "models--%.*s--%s", owner, name, name + owner + 1));
+    RIDGE_TRY(ridge_path(repo->key, err, "models--%.*s--%s", owner, name, repo->name + owner + 1));
     RIDGE_TRY(ridge_path(repo->root, err, "%s/%s", repo->client.cache, repo->key));
     RIDGE_TRY(choose_commit(repo, err));
     return ridge_path(repo->folder, err, "%s/snapshots/%s", repo->root, repo->commit);
@@ -155,6 +200,11 @@ const char *ridge_repo_name(const ridge_repo *repo)
     return repo->name;
 }
 
+const char *ridge_repo_gguf(const ridge_repo *repo)
+{
+    return repo->gguf[0] ? repo->gguf : NULL;
+}
+
 const char *ridge_repo_folder(const ridge_repo *repo)
 {
     return repo->folder;
@@ -185,7 +235,7 @@ static bool holds_gguf(const ridge_repo *repo)
     if (!folder)
         return false;
     const struct dirent *item = readdir(folder);
-    while (item && fnmatch("*.gguf", item->d_name, FNM_CASEFOLD) != 0)
+    while (item && !is_gguf_name(item->d_name))
         item = readdir(folder);
     bool found = item != NULL;
     closedir(folder);
@@ -226,8 +276,10 @@ static ridge_status look_up(ridge_hub_entry *entry, ridge_repo *repo, const char
             return status;
         write_text(marker, "", NULL); /* which only saves a question, so a read-only cache may refuse it */
     }
-    return ridge_fail(err, RIDGE_NOT_FOUND, "%s has no %s%s", repo->name, file,
-                      holds_gguf(repo) ? ", and its GGUF files are not supported" : "");
+    if (!repo->gguf[0] && holds_gguf(repo))
+        return ridge_fail(err, RIDGE_NOT_FOUND, "%s has no %s; name one of its GGUF files, as %s%cFILE.gguf",
+                          repo->name, file, repo->name, repo->local ? '/' : ':');
+    return ridge_fail(err, RIDGE_NOT_FOUND, "%s has no %s", repo->name, file);
 }
 
 /* Links path, in the snapshot, to a blob. The link is relative, so that the cache can be moved. */

@@ -9,14 +9,18 @@
 
 typedef struct ridge_repo ridge_repo;
 
-/* name is a folder if one exists, and otherwise owner/name on the hub. All files then come from one commit:
- * the newest, or the cached one if the hub is out of reach. progress must outlive the repo. */
+/* name is a folder or a GGUF file if one exists, and otherwise owner/name or owner/name:FILE.gguf on the hub.
+ * All files then come from one commit: the newest, or the cached one if the hub is out of reach. progress
+ * must outlive the repo. */
 ridge_status ridge_repo_open(ridge_repo **out, const char *name, const ridge_progress *progress,
                              ridge_error *err);
 void ridge_repo_free(ridge_repo *repo);
 
-/* The name that it was opened by, for messages. */
+/* The name of its folder or on the hub, for messages. */
 const char *ridge_repo_name(const ridge_repo *repo);
+
+/* The GGUF file that was named, within the folder; NULL if none was. */
+const char *ridge_repo_gguf(const ridge_repo *repo);
 
 /* Where fetched files are, each under its own name. */
 const char *ridge_repo_folder(const ridge_repo *repo);

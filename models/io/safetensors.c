@@ -150,7 +150,7 @@ static const char *other_kind(const char *start, size_t bytes)
     if (mistake)
         return mistake;
     if (memcmp(start, "GGUF", 4) == 0)
-        return "a GGUF file, which is not supported";
+        return "a GGUF file; name it as the model, in place of its folder";
     if (memcmp(start, "PK\3\4", 4) == 0)
         return "a ZIP or PyTorch archive, not safetensors";
     return bytes <= LENGTH_BYTES ? "truncated: it ends before its header" : "not a safetensors file";

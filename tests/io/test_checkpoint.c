@@ -170,9 +170,8 @@ static void other_weight_formats_are_refused_by_name(void **state)
     (void)state;
     const char *folder = test_folder();
     assert_fails(open_folder(folder, &err), RIDGE_NOT_FOUND, "has no " WHOLE);
-    const char *gguf = test_write_text(folder, "model-q4_0.gguf", "GGUF");
-    assert_fails(open_folder(folder, &err), RIDGE_NOT_FOUND, "GGUF files are not supported");
-    assert_fails(open_folder(gguf, &err), RIDGE_UNSUPPORTED, "GGUF files are not supported");
+    test_write_text(folder, "model-q4_0.gguf", "GGUF");
+    assert_fails(open_folder(folder, &err), RIDGE_NOT_FOUND, "name one of its GGUF files");
     const char *archive = test_write_text(folder, "pytorch_model.bin", "PK");
     assert_fails(open_folder(folder, &err), RIDGE_UNSUPPORTED, "only pytorch_model.bin");
     assert_fails(open_folder(archive, &err), RIDGE_INVALID, "name the folder");

@@ -27,6 +27,8 @@ typedef struct {
     bool regression;           /* a classifier whose outputs are values, not logits */
     const int32_t *eos;        /* tokens that end a generation */
     size_t n_eos;
+    /* The file's weights have been quantized, so no recipe gives back the model that they came from. */
+    bool quantized;
 } ridge_model_info;
 
 /* A checkpoint that has been found and checked, from which models are loaded. */
@@ -38,8 +40,9 @@ typedef struct {
     const ridge_progress *progress;
 } ridge_source_options;
 
-/* name is a folder, a Hugging Face name (owner/name), shape:NAME or shape:PATH/config.json. A hub model is
- * downloaded if need be, and its config is checked before its weights are fetched. */
+/* name is a folder, a GGUF file (the first, of a split set), a Hugging Face name (owner/name or
+ * owner/name:FILE.gguf), shape:NAME or shape:PATH/config.json. A hub model is downloaded if need be, and a
+ * config.json is checked before the weights are fetched. */
 ridge_status ridge_source_open(ridge_source **out, const char *name, const ridge_source_options *options,
                                ridge_error *err);
 void ridge_source_free(ridge_source *source);
