@@ -27,4 +27,5 @@ target_link_libraries(ridge_models PUBLIC ridge_kernels)
 
 add_subdirectory(io)
 add_subdirectory(tokenizer)
+add_subdirectory(decode)
 add_subdirectory(encode)

@@ -16,6 +16,12 @@ static inline uint64_t ridge_random_next(ridge_random *random)
     return z ^ (z >> 31);
 }
 
+/* What ridge_random_next() gives from that seed after index earlier calls. */
+static inline uint64_t ridge_random_at(uint64_t seed, uint64_t index)
+{
+    return ridge_random_next(&(ridge_random){seed + index * 0x9e3779b97f4a7c15U});
+}
+
 /* Uniform in [0, bound). */
 static inline uint32_t ridge_random_below(ridge_random *random, uint32_t bound)
 {
