@@ -5,37 +5,40 @@
 #include "harness/measure/job.h"
 
 /* The options that a command may take. Any other is an error. */
-enum {
-    OPT_QUANT = 1 << 0,
-    OPT_N_PROMPT = 1 << 1,
-    OPT_N_GEN = 1 << 2,
-    OPT_N_DEPTH = 1 << 3,
-    OPT_THREADS = 1 << 4,
-    OPT_REPETITIONS = 1 << 5,
-    OPT_BATCH = 1 << 6,
-    OPT_ISA = 1 << 7,
-    OPT_KERNEL = 1 << 8,
-    OPT_SEED = 1 << 9,
-    OPT_TASK = 1 << 10, /* --task, --reference, and all that describe its data */
-    OPT_PROMPT = 1 << 11,
-    OPT_FILE = 1 << 12,
-    OPT_LINES = 1 << 13,
-    OPT_OUTPUT = 1 << 14,
-    OPT_FILTER = 1 << 15,
-    OPT_BENCHMARK = 1 << 16, /* --benchmark_* */
-    OPT_RESULT = 1 << 17,    /* --json and --csv */
-    OPT_MODEL = 1 << 18,
-    OPT_SHAPE = 1 << 19,
-    OPT_COLD = 1 << 20,
-    OPT_ROUNDING = 1 << 21,
-    OPT_TUNING = 1 << 22,
-    OPT_QUICK = 1 << 25,
-    OPT_OPS = 1 << 27,
-    OPT_LIMITS = 1 << 28, /* --threshold and --noise */
-    OPT_PLUGIN = 1 << 30, /* and --check-timeout */
-    OPT_NUMA = 1 << 29,
-    OPT_ENGINE = OPT_NUMA | OPT_PLUGIN | OPT_THREADS | OPT_ISA | OPT_KERNEL | OPT_TUNING,
-};
+#define OPT(bit) ((uint64_t)1 << (bit))
+#define OPT_QUANT OPT(0)
+#define OPT_N_PROMPT OPT(1)
+#define OPT_N_GEN OPT(2)
+#define OPT_N_DEPTH OPT(3)
+#define OPT_THREADS OPT(4)
+#define OPT_REPETITIONS OPT(5)
+#define OPT_BATCH OPT(6)
+#define OPT_ISA OPT(7)
+#define OPT_KERNEL OPT(8)
+#define OPT_SEED OPT(9)
+#define OPT_TASK OPT(10) /* --task, --reference, and all that describe its data */
+#define OPT_PROMPT OPT(11)
+#define OPT_FILE OPT(12)
+#define OPT_LINES OPT(13)
+#define OPT_OUTPUT OPT(14)
+#define OPT_FILTER OPT(15)
+#define OPT_BENCHMARK OPT(16) /* --benchmark_* */
+#define OPT_RESULT OPT(17)    /* --json and --csv */
+#define OPT_MODEL OPT(18)
+#define OPT_SHAPE OPT(19)
+#define OPT_COLD OPT(20)
+#define OPT_ROUNDING OPT(21)
+#define OPT_TUNING OPT(22)
+#define OPT_QUICK OPT(25)
+#define OPT_OPS OPT(27)
+#define OPT_LIMITS OPT(28) /* --threshold and --noise */
+#define OPT_PLUGIN OPT(30) /* and --check-timeout */
+#define OPT_NUMA OPT(29)
+#define OPT_CHAT OPT(40)     /* and --system */
+#define OPT_GENERATE OPT(41) /* sampling and drafts */
+#define OPT_CONTEXT OPT(42)
+#define OPT_PREFIX OPT(43)
+#define OPT_ENGINE (OPT_NUMA | OPT_PLUGIN | OPT_THREADS | OPT_ISA | OPT_KERNEL | OPT_TUNING)
 
 typedef struct {
     const char *name;
@@ -47,8 +50,8 @@ typedef struct {
     bool takes_model;
     bool takes_variants; /* up to two names */
     bool takes_results;  /* two files */
-    unsigned options;
-    unsigned lists; /* the options that may have more than one value */
+    uint64_t options;
+    uint64_t lists; /* the options that may have more than one value */
     /* Prints to job->out and adds rows to job->result, which are saved if it returns RIDGE_OK. */
     ridge_status (*run)(run_job *job, ridge_error *err);
 } cli_command;
@@ -63,7 +66,7 @@ ridge_status options_parse(run_options *out, const cli_command *command, int arg
                            ridge_error *err);
 
 /* The name of the first option that has one of the flags. */
-const char *options_name(unsigned flags);
+const char *options_name(uint64_t flags);
 
 void options_print_help(FILE *stream, const cli_command *command);
 

@@ -21,7 +21,7 @@ static const char *const subcommands[] = {"list", "check", "bench", "compare", "
 /* In the same order. */
 static const struct {
     ridge_status (*run)(run_job *job, const variant_list *variants, ridge_error *err);
-    unsigned options;
+    uint64_t options;
 } actions[] = {
     {lab_list, CHOOSING | OPT_FILTER},
     {lab_check, CHOOSING | OPT_FILTER | OPT_QUICK},
@@ -32,7 +32,7 @@ static const struct {
 
 static ridge_status check_options(const run_options *options, size_t action, ridge_error *err)
 {
-    unsigned refused = options->given & ~(actions[action].options | ALWAYS);
+    uint64_t refused = options->given & ~(actions[action].options | ALWAYS);
     if (refused)
         return ridge_fail(err, RIDGE_INVALID,
                           "'ridge kernels %s' has no option %s; see 'ridge kernels --help'",

@@ -5,6 +5,7 @@
 #include "kernels/core/common.h"
 
 #include <ridge/ctx.h>
+#include <ridge/scheduler.h>
 
 #include <errno.h>
 #include <stdlib.h>
@@ -19,7 +20,7 @@ typedef struct option_spec option_spec;
 typedef ridge_status value_parser(void *field, const option_spec *spec, const char *text, ridge_error *err);
 
 struct option_spec {
-    unsigned flag;
+    uint64_t flag;
     const char *letter, *name;
     const char *value; /* as the help calls it; NULL for a switch */
     const char *help;
@@ -61,6 +62,17 @@ static ridge_status parse_percentage(void *field, const option_spec *spec, const
         return ridge_fail(err, RIDGE_INVALID, "%s takes a percentage from 0 to under 100, not '%s'",
                           spec->name, text);
     *(percentage *)field = (percentage){true, value / 100};
+    return RIDGE_OK;
+}
+
+static ridge_status parse_real(void *field, const option_spec *spec, const char *text, ridge_error *err)
+{
+    char *end;
+    double value = strtod(text, &end);
+    if (end == text || *end || !(value >= (double)spec->least && value <= (double)spec->most))
+        return ridge_fail(err, RIDGE_INVALID, "%s takes a number from %zu to %zu, not '%s'", spec->name,
+                          spec->least, spec->most, text);
+    *(real_option *)field = (real_option){true, value};
     return RIDGE_OK;
 }
 
@@ -167,8 +179,8 @@ static const option_spec specs[] = {
      add_plugin, AT(plugins), 1, 0},
     {OPT_PLUGIN, "", "--check-timeout", "SECONDS",
      "a plug-in has hung if one case takes this long (default 15)", parse_size, AT(check_timeout), 1, 86400},
-    {OPT_SEED, "", "--seed", "N", "of random tokens, weights and inputs (default 0)", parse_size, AT(seed), 0,
-     INT64_MAX},
+    {OPT_SEED, "", "--seed", "N", "of sampling, and random tokens, weights and inputs (default 0)",
+     parse_size, AT(seed), 0, INT64_MAX},
     {OPT_TASK, "", "--task", "NAME",
      "measure quality: wikitext2 or sst2; with --data, perplexity or classify", parse_text, AT(task), 1, 0},
     {OPT_TASK, "", "--data", "FILE", "your own data for the task", parse_text, AT(data), 1, 0},
@@ -186,6 +198,24 @@ static const option_spec specs[] = {
     {OPT_PROMPT, "", "--prompt", "TEXT", "the input", parse_text, AT(prompt), 0, 0},
     {OPT_FILE, "", "--file", "FILE", "read the input from a UTF-8 file; - is standard input", parse_text,
      AT(file), 1, 0},
+    {OPT_CHAT, "", "--chat", NULL, "put the input in the model's chat format, as a user's message", NULL,
+     AT(chat), 0, 0},
+    {OPT_CHAT, "", "--system", "TEXT", "the system message (default: the model's own)", parse_text,
+     AT(system), 0, 0},
+    {OPT_GENERATE, "", "--temperature", "T", "0 is greedy (the default, or 1 with --top-k or --top-p)",
+     parse_real, AT(temperature), 0, 1000},
+    {OPT_GENERATE, "", "--top-k", "K", "sample from the K likeliest tokens; 0 is all", parse_size, AT(top_k),
+     0, INT32_MAX},
+    {OPT_GENERATE, "", "--top-p", "P", "sample from the fewest tokens that have probability P", parse_real,
+     AT(top_p), 0, 1},
+    {OPT_GENERATE, "", "--draft", "MODEL[@RECIPE]",
+     "speculate with another model, this one @RECIPE, or ngram", parse_text, AT(draft), 1, 0},
+    {OPT_GENERATE, "", "--draft-tokens", "N", "the most guesses in a step (default 3)", parse_size,
+     AT(draft_tokens), 1, RIDGE_MAX_DRAFT_TOKENS},
+    {OPT_CONTEXT, "-c", "--context", "N", "the most tokens in a sequence, generated ones included",
+     parse_size, AT(context), 1, MAX_TOKENS},
+    {OPT_PREFIX, "", "--shared-prefix", "N", "a batch's prompts start with the same N tokens, computed once",
+     parse_size, AT(shared_prefix), 0, MAX_TOKENS},
     {OPT_QUICK, "", "--quick", NULL, "check fewer combinations of shapes and values, for emulators", NULL,
      AT(quick), 0, 0},
     {OPT_LINES, "", "--lines", NULL, "take each line on its own", NULL, AT(lines), 0, 0},
@@ -216,7 +246,8 @@ static const option_spec specs[] = {
 static bool is_list(const option_spec *spec)
 {
     return spec->value && spec->parse != parse_text && spec->parse != parse_size &&
-           spec->parse != add_plugin && spec->parse != parse_percentage && spec->parse != parse_numa;
+           spec->parse != add_plugin && spec->parse != parse_percentage && spec->parse != parse_numa &&
+           spec->parse != parse_real;
 }
 
 /* Finds the option that an argument names, and any value joined to it: --name=VALUE or -xVALUE. */
@@ -360,7 +391,7 @@ ridge_status options_parse(run_options *out, const cli_command *command, int arg
     return check_words(out, command, err);
 }
 
-const char *options_name(unsigned flags)
+const char *options_name(uint64_t flags)
 {
     for (const option_spec *spec = specs; spec < specs + RIDGE_COUNT(specs); spec++)
         if (spec->flag & flags)

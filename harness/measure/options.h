@@ -57,6 +57,11 @@ typedef struct {
     double share; /* 0.05 for 5% */
 } percentage;
 
+typedef struct {
+    bool is_set;
+    double value;
+} real_option;
+
 /* All but `given` is filled in by plugins_load(). */
 typedef struct {
     const char *given, *name;
@@ -91,7 +96,12 @@ typedef struct {
     ridge_numa numa;
     bool ops;
     bool no_header, lines, quick, help;
-    unsigned given; /* the OPT_ flags of the options that were given */
+    uint64_t given; /* the OPT_ flags of the options that were given */
+    /* Of generation. A size is 0 if it was not given. */
+    bool chat;
+    const char *system, *draft;
+    real_option temperature, top_p;
+    size_t top_k, draft_tokens, context, shared_prefix;
     /* Of `ridge kernels`. */
     gemm_shape_list shapes;
     const char *variants[2];
