@@ -171,7 +171,7 @@ static void mean_of_rows(float *mean, ridge_mat rows)
         mean[i] /= (float)rows.rows;
 }
 
-void ridge_mean_pool(ridge_pass *pass)
+void ridge_pass_mean_pool(ridge_pass *pass)
 {
     size_t pooled = 0;
     for (size_t i = 0, row = 0; i < pass->n_segments; row += pass->segments[i++].rows) {

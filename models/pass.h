@@ -47,7 +47,7 @@ void ridge_self_attention(ridge_pass *pass, const ridge_mat *input, const ridge_
 void ridge_feed_forward(ridge_pass *pass, ridge_mat input, const ridge_layer *w);
 
 /* After the last layer: x shrinks to one row for each sequence that has any, the mean of its rows. */
-void ridge_mean_pool(ridge_pass *pass);
+void ridge_pass_mean_pool(ridge_pass *pass);
 
 static inline void ridge_linear(ridge_pass *pass, ridge_mat y, ridge_mat x, const ridge_matrix *w)
 {

@@ -102,7 +102,7 @@ static void head(ridge_pass *pass, ridge_mat out, const ridge_weights *w)
     }
     ridge_layernorm(pass->ctx, pass->x, pass->x, &w->final_norm);
     if (config->mean_pooling)
-        ridge_mean_pool(pass);
+        ridge_pass_mean_pool(pass);
     ridge_gemm(pass->ctx, pass->h, pass->x, &w->pooler,
                (ridge_epilogue){.activation = config->pooler_activation});
     ridge_layernorm(pass->ctx, pass->h, pass->h, &w->pooler_norm);
