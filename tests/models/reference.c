@@ -25,16 +25,20 @@ double reference_number(const json_t *item, const char *key)
     return json_number_value(json_object_get(item, key));
 }
 
-int32_t *reference_tokens(const json_t *item, size_t *count)
+static int32_t *integers(const json_t *array, size_t *count)
 {
-    const json_t *ids = json_object_get(item, "tokens");
-    *count = json_array_size(ids);
-    int32_t *tokens = malloc(*count * sizeof *tokens);
-    if (!tokens)
+    *count = json_array_size(array);
+    int32_t *values = malloc(*count * sizeof *values);
+    if (!values)
         test_fail("out of memory");
     for (size_t i = 0; i < *count; i++)
-        tokens[i] = (int32_t)json_integer_value(json_array_get(ids, i));
-    return tokens;
+        values[i] = (int32_t)json_integer_value(json_array_get(array, i));
+    return values;
+}
+
+int32_t *reference_tokens(const json_t *item, size_t *count)
+{
+    return integers(json_object_get(item, "tokens"), count);
 }
 
 static double logsumexp(const float *row, size_t width)
@@ -66,7 +70,9 @@ double reference_check(const rig *r, const json_t *item, size_t limit)
     int32_t *tokens = reference_tokens(item, &count);
     assert_int_equal(width, (size_t)reference_number(item, "width"));
     assert_int_equal(rig_outputs(r, count), (size_t)reference_number(item, "rows"));
-    float *out = rig_run(r, tokens, ridge_min(count, limit));
+    const json_t *given = json_object_get(item, "token_types");
+    int32_t *types = given ? integers(given, &count) : NULL;
+    float *out = rig_run_typed(r, tokens, types, ridge_min(count, limit));
 
     const json_t *samples = json_object_get(item, "samples");
     assert_true(json_array_size(samples) > 0);
@@ -83,6 +89,7 @@ double reference_check(const rig *r, const json_t *item, size_t limit)
         worst = fmax(worst, error);
     }
     free(out);
+    free(types);
     free(tokens);
     return worst;
 }

@@ -103,7 +103,15 @@ ridge_status rig_forward(ridge_session *session, float *out, ridge_sequence sequ
 
 float *rig_run(const rig *r, const int32_t *tokens, size_t n_tokens)
 {
-    ridge_sequence sequence = {.tokens = tokens, .n_tokens = n_tokens, .n_outputs = rig_outputs(r, n_tokens)};
+    return rig_run_typed(r, tokens, NULL, n_tokens);
+}
+
+float *rig_run_typed(const rig *r, const int32_t *tokens, const int32_t *token_types, size_t n_tokens)
+{
+    ridge_sequence sequence = {.tokens = tokens,
+                               .n_tokens = n_tokens,
+                               .n_outputs = rig_outputs(r, n_tokens),
+                               .token_types = token_types};
     ridge_session *session = rig_session(r, (ridge_session_options){.context = n_tokens});
     float *out = rig_rows(sequence.n_outputs, r->info->output_width);
     assert_ok(rig_forward(session, out, sequence, &err));

@@ -44,6 +44,7 @@ ridge_status rig_forward(ridge_session *session, float *out, ridge_sequence sequ
 
 /* Every output row of one sequence, from a single call in a new session. The caller frees them. */
 float *rig_run(const rig *r, const int32_t *tokens, size_t n_tokens);
+float *rig_run_typed(const rig *r, const int32_t *tokens, const int32_t *token_types, size_t n_tokens);
 
 /* The output rows must be finite, and the same bits. how says what was done differently. */
 void rig_assert_same(const rig *r, const float *got, const float *expected, size_t rows, const char *how);

@@ -1,6 +1,7 @@
 /* Tiny checkpoints for tests: a folder with a config, seeded weights and a working tokenizer.
  *
- * All have 2 layers, 64 wide, with 2 heads of 32 and a feed-forward width of 96.
+ * Llama and BERT have 2 layers, 64 wide, with 2 heads of 32 and a feed-forward width of 96. The others are
+ * much the same: see tiny_families.c.
  *
  *   decoder   275 tokens: ids 0 to 255 are the bytes, then 18 merges, then <|endoftext|>, its EOS.
  *             No BOS is added. One KV head, an untied output matrix, and a context of 2,048.
@@ -21,13 +22,14 @@
 
 /* Zero is the default of every field. */
 typedef struct {
-    /* LlamaForCausalLM (the default); or Bert or DistilBert, followed by Model, ForMaskedLM,
+    /* Llama (the default), Mistral, Qwen2, Qwen3 or Falcon, followed by ForCausalLM; GPT2LMHeadModel; or
+     * Bert, DistilBert, Roberta, XLMRoberta or ModernBert, followed by Model, ForMaskedLM,
      * ForSequenceClassification or ForTokenClassification. */
     const char *architecture;
     /* A JSON object whose members replace the config's; null removes one. The tensors follow the result. */
     const char *config;
     const ridge_format *stored; /* f32 (the default), f16 or bf16 */
-    /* The matrices that a recipe quantizes are stored as they come back from this format. */
+    /* The matrices that a recipe quantizes are stored as they come back from this format. Not for GPT-2. */
     const ridge_format *rounded;
     size_t shards; /* more than 1 writes an index too */
     uint64_t seed;

@@ -8,12 +8,14 @@ import numpy as np
 import torch
 
 
-def run(model, tokens):
+def run(model, tokens, types=None):
     """The rows that ridge_forward() must give. A masked LM counts as its bare encoder."""
     if type(model).__name__.endswith("ForMaskedLM"):
         model = model.base_model
     with torch.no_grad():
-        result = model.eval()(torch.tensor([tokens]))
+        result = model.eval()(
+            torch.tensor([tokens]), **({"token_type_ids": torch.tensor([types])} if types else {})
+        )
     values = result.logits if "logits" in result else result.last_hidden_state
     assert values.dtype == torch.float32
     return values.reshape(-1, values.shape[-1]).double().numpy()

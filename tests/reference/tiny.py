@@ -28,6 +28,32 @@ BERT = {
     "num_attention_heads": 2,
 }
 DISTILBERT = {"vocab_size": 123, "dim": 64, "hidden_dim": 96, "n_layers": 2, "n_heads": 2}
+QWEN3 = {
+    "vocab_size": 275,
+    "hidden_size": 64,
+    "intermediate_size": 96,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "head_dim": 32,
+}
+# Transformers' own special ids would be outside the vocabulary.
+NO_SPECIAL_IDS = dict.fromkeys(
+    ("pad_token_id", "bos_token_id", "eos_token_id", "cls_token_id", "sep_token_id"), 0
+)
+FAMILIES = {
+    "Llama": LLAMA,
+    "Mistral": LLAMA,
+    "Qwen2": LLAMA,
+    "Qwen3": QWEN3,
+    "Falcon": {"vocab_size": 275, "hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2},
+    "GPT2": {"vocab_size": 275, "n_embd": 64, "n_layer": 2, "n_head": 2, "n_positions": 512} | NO_SPECIAL_IDS,
+    "Bert": BERT,
+    "DistilBert": DISTILBERT,
+    "Roberta": BERT,
+    "XLMRoberta": BERT,
+    "ModernBert": BERT | {"num_hidden_layers": 3, "local_attention": 16} | NO_SPECIAL_IDS,
+}
 
 # No size is a multiple of a vector, a panel or a block.
 ODD_SIZES = {"hidden_size": 90, "num_attention_heads": 9, "intermediate_size": 51}
@@ -63,20 +89,24 @@ def uniform(name, count):
 def weights(name, shape):
     centre, spread = int(len(shape) == 1 and "weight" in name), 0.5
     if len(shape) == 2 and "embed" not in name:
-        sharp = any(word in name for word in ("q_proj", "k_proj", "query", "key", "q_lin", "k_lin"))
+        sharp = any(
+            word in name for word in ("q_proj", "k_proj", "query", "key", "q_lin", "k_lin", "c_attn", "Wqkv")
+        )
         spread = (3 if sharp else 2) / math.sqrt(shape[1])
     return torch.from_numpy(centre + np.float32(spread) * uniform(name, math.prod(shape))).reshape(shape)
 
 
 def build(architecture, changes, stored):
     """Transformers says which tensors there are, so the C side's list is checked too."""
-    defaults = LLAMA if "Llama" in architecture else DISTILBERT if "Distil" in architecture else BERT
+    defaults = next(config for family, config in FAMILIES.items() if architecture.startswith(family))
     config = {key: value for key, value in (defaults | changes).items() if value is not None}
     if "Token" in architecture:
         config["num_labels"] = 5
     kind = getattr(transformers, architecture)
     model = kind(kind.config_class(**copy.deepcopy(config), attn_implementation="eager"))
-    for name, parameter in model.named_parameters():
+    # A tied matrix is made from its name in the body, so those come last.
+    named = model.named_parameters(remove_duplicate=False)
+    for name, parameter in sorted(named, key=lambda item: item[0].startswith(model.base_model_prefix)):
         parameter.data = weights(name, parameter.shape).to(DTYPES[stored]).float()
     return model
 
@@ -86,13 +116,19 @@ def case(name, architecture, changes=None, length=40, **options):
     model = build(architecture, changes, stored)
     tokens = ((uniform(name, length) + 1) / 2 * model.config.vocab_size).astype(int).tolist()
     tokens[-1] = model.config.vocab_size - 1
-    outputs = run(model, tokens)
-    rows = [row for row in ROWS if row < len(outputs) - 1] + [len(outputs) - 1]
+    for place in options.pop("padded", ()):
+        tokens[place] = model.config.pad_token_id
+    types = options.get("token_types")
+    outputs = run(model, tokens, types)
+    rows = [row for row in options.pop("rows", ROWS) if row < len(outputs) - 1] + [len(outputs) - 1]
     kept = sample(outputs, rows, spread=6, top=1)
 
     # RoPE angles in f32 lose accuracy with position. Encoders must be close enough to tell the GELUs apart.
-    tolerance = 1e-3 if "Llama" in architecture else 5e-5
-    if changes or stored != "f32":
+    rotary = hasattr(model.config, "rope_parameters")
+    tolerance = 1e-3 if "Llama" in architecture or (rotary and length >= LONG) else 1e-4 if rotary else 5e-5
+    if not options.pop("visible", True):
+        assert np.array_equal(outputs, run(build(architecture, {}, "f32"), tokens))
+    elif changes or types or stored != "f32":
         check_visible(name, kept, tolerance, run(build(architecture, {}, "f32"), tokens))
     head = {"name": name, "architecture": architecture, "config": changes, **options}
     return head | {"tolerance": tolerance, "tokens": tokens} | kept
@@ -139,6 +175,116 @@ def llama_cases():
     ]
 
 
+def short(name, architecture, changes=None, **options):
+    """Fewer rows do where no edge of a page or a tile is crossed."""
+    return case(name, architecture, changes, rows=(0, 7, 16, 31), **options)
+
+
+def mistral_and_qwen_cases():
+    qwen = {"sliding_window": 9, "max_window_layers": 1}
+    sliding = qwen | {"use_sliding_window": True}
+    return [
+        short("mistral", "MistralForCausalLM"),
+        short("mistral window of 1", "MistralForCausalLM", {"sliding_window": 1}),
+        case("mistral window of 70", "MistralForCausalLM", {"sliding_window": 70}, LONG),
+        short("qwen2", "Qwen2ForCausalLM"),
+        short("qwen2 window not in use", "Qwen2ForCausalLM", qwen, visible=False),
+        short("qwen2 window in the last layer", "Qwen2ForCausalLM", sliding),
+        short("qwen2 window in every layer", "Qwen2ForCausalLM", sliding | {"max_window_layers": 0}),
+        short("qwen3", "Qwen3ForCausalLM"),
+        short(
+            "qwen3 tied, with biases",
+            "Qwen3ForCausalLM",
+            {"tie_word_embeddings": True, "attention_bias": True},
+        ),
+        short(
+            "qwen3 layer_types",
+            "Qwen3ForCausalLM",
+            sliding | {"layer_types": ["sliding_attention", "full_attention"]},
+        ),
+    ]
+
+
+def falcon_cases():
+    def falcon(name, changes=None, **options):
+        return short(f"falcon {name}", "FalconForCausalLM", changes, **options)
+
+    new = {"new_decoder_architecture": True, "hidden_size": 60, "num_attention_heads": 6, "num_kv_heads": 2}
+    return [
+        falcon("7B"),
+        falcon("7B ignores num_kv_heads", {"num_kv_heads": 2}, visible=False),
+        falcon("71 heads", {"num_attention_heads": 71, "hidden_size": 142, "ffn_hidden_size": 32}),
+        falcon("40B", new),
+        falcon("40B with biases, in bf16", new | {"bias": True}, stored="bf16"),
+        falcon(
+            "11B", new | {"num_ln_in_parallel_attn": 1, "tie_word_embeddings": False, "rope_theta": 500.0}
+        ),
+        falcon("in sequence, ungrouped", {"parallel_attn": False, "multi_query": False, "bias": True}),
+    ]
+
+
+def gpt2_cases():
+    def gpt2(name, changes=None, **options):
+        return short(f"gpt2 {name}", "GPT2LMHeadModel", changes, **options)
+
+    return [
+        gpt2("tied"),
+        gpt2("untied, at its last position", {"tie_word_embeddings": False, "n_positions": 40}),
+        gpt2("odd sizes", {"n_embd": 90, "n_head": 9, "n_inner": 51}),
+        gpt2("erf GELU", {"activation_function": "gelu"}),
+        gpt2("in f16", stored="f16"),
+    ]
+
+
+def head_cases(family):
+    heads = {
+        "bare": "Model",
+        "masked LM": "ForMaskedLM",
+        "classifier": "ForSequenceClassification",
+        "tagger": "ForTokenClassification",
+    }
+    return [short(f"{family.lower()} {name}", family + head) for name, head in heads.items()]
+
+
+def roberta_cases():
+    return [
+        *head_cases("Roberta"),
+        *head_cases("XLMRoberta"),
+        short("roberta with padding in the text", "RobertaModel", padded=(7, 20)),
+        short(
+            "roberta pad_token_id, at its last position",
+            "RobertaModel",
+            {"pad_token_id": 0, "max_position_embeddings": 41},
+        ),
+    ]
+
+
+def modernbert_cases():
+    def bare(name, changes):
+        return short(f"modernbert {name}", "ModernBertModel", changes)
+
+    def classifier(name, changes):
+        return short(f"modernbert {name}", "ModernBertForSequenceClassification", changes)
+
+    full, sliding = "full_attention", "sliding_attention"
+    ropes = {full: {"rope_type": "default", "rope_theta": 500.0}, sliding: LINEAR | {"rope_theta": 50.0}}
+    biases = dict.fromkeys(("norm_bias", "attention_bias", "mlp_bias", "classifier_bias"), True)
+    return [
+        *head_cases("ModernBert"),
+        case("modernbert window of 128", "ModernBertModel", {"local_attention": 128}, LONG),
+        bare("global_attn_every_n_layers", {"global_attn_every_n_layers": 2}),
+        bare("global_rope_theta", {"global_rope_theta": 500.0}),
+        bare("with mmBERT's thetas", {"global_rope_theta": 160000, "local_rope_theta": 160000}),
+        bare(
+            "as Transformers 5 writes it", {"layer_types": [sliding, full, sliding], "rope_parameters": ropes}
+        ),
+        bare("odd sizes", ODD_SIZES),
+        classifier("mean pooling", {"classifier_pooling": "mean"}),
+        classifier("biases", biases),
+        classifier("classifier_activation", {"classifier_activation": "silu"}),
+    ]
+
+
 def encoder_cases(family, activation):
     name = family.lower()
     return [
@@ -169,5 +315,11 @@ if __name__ == "__main__":
                 {"max_position_embeddings": 40, "hidden_act": "relu"},
             ),
             *encoder_cases("DistilBert", "activation"),
+            short("bert pair", "BertForSequenceClassification", token_types=[0] * 15 + [1] * 25),
+            *mistral_and_qwen_cases(),
+            *falcon_cases(),
+            *gpt2_cases(),
+            *roberta_cases(),
+            *modernbert_cases(),
         ],
     )
