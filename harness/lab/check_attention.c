@@ -62,6 +62,26 @@ static void fill_cache(kernel_trial *trial, attention_case *c)
     round_to_format(trial, c->v, &c->kv);
 }
 
+static double largest_of(const float *x, size_t count)
+{
+    double largest = 0;
+    for (size_t i = 0; i < count; i++)
+        largest = fmax(largest, fabsf(x[i]));
+    return largest;
+}
+
+/* What a variant with integer weights may add to the block of outputs from that column: at each key, its
+ * rounding of the largest weighted value. */
+static double fixed_point_error(const attention_case *c, const double *weights, ridge_key_range keys,
+                                size_t column)
+{
+    double largest = 0;
+    for (size_t key = keys.begin; key < keys.end; key++)
+        largest =
+            fmax(largest, weights[key] * largest_of(ridge_mat_row(c->v, key) + column, c->kv.format->block));
+    return c->kv.kernel->fixed_point * largest * (double)(keys.end - keys.begin);
+}
+
 /* An error in a score, of up to `slip`, is a relative error in its weight. Then each key adds a rounding.
  * A variant that declares it rounds queries and weights is allowed that, once for each. */
 static void compare_head(kernel_trial *trial, const attention_case *c, size_t row, size_t head)
@@ -71,18 +91,20 @@ static void compare_head(kernel_trial *trial, const attention_case *c, size_t ro
     const size_t end = ridge_min(s->keys, position + s->mask.after + 1);
     const size_t begin = ridge_min(end, position - ridge_min(position, s->mask.before));
     const float *q = ridge_mat_row(c->q, row) + head * d;
-    double weights[MAX_KEYS], max = -INFINITY, total = 0, slip = 0, query_slip = 0;
+    double weights[MAX_KEYS], max = -INFINITY, total = 0, slip = 0, query_slip = 0, fixed = 0;
+    const double query_step = c->kv.kernel->fixed_point * largest_of(q, d) / sqrt((double)d);
     for (size_t key = begin; key < end; key++) {
-        double score = 0, size = 0;
+        double score = 0, size = 0, key_size = 0;
         for (size_t i = 0; i < d; i++) {
             double term = (double)q[i] * ridge_mat_row(c->k, key)[column + i] / sqrt((double)d);
             score += term;
             size += fabs(term);
+            key_size += fabsf(ridge_mat_row(c->k, key)[column + i]);
         }
         weights[key] = score;
         max = fmax(max, score);
         slip = fmax(slip, (double)(d + 4) * FLOAT_UNIT * size);
-        query_slip = fmax(query_slip, c->kv.kernel->rounding * size);
+        query_slip = fmax(query_slip, c->kv.kernel->rounding * size + query_step * key_size);
     }
     for (size_t key = begin; key < end; key++)
         total += weights[key] = exp(weights[key] - max);
@@ -93,10 +115,12 @@ static void compare_head(kernel_trial *trial, const attention_case *c, size_t ro
             sum += term;
             size += fabs(term);
         }
+        if (c->kv.kernel->fixed_point > 0 && i % c->kv.format->block == 0 && begin < end)
+            fixed = fixed_point_error(c, weights, (ridge_key_range){begin, end}, column + i) / total;
         double relative = expm1(4 * slip + 2 * query_slip) + c->kv.kernel->rounding +
                           (double)(2 * (end - begin) + 16) * FLOAT_UNIT;
         trial_expect_near(trial, row, head * d + i, ridge_mat_row(c->y, row)[head * d + i], sum,
-                          relative * size + 1e-30);
+                          relative * size + fixed + 1e-30);
     }
 }
 

@@ -6,9 +6,9 @@ static void append(void *head, size_t slot, const float *k, const float *v, size
     append_halves(head, slot, k, v, head_dim, ridge_to_bf16, RIDGE_BF16_MAX);
 }
 
-static float element(const char *page, size_t at)
+static float element(const char *page, ridge_side side, size_t slot, size_t i, size_t head_dim)
 {
-    return ridge_from_bf16(((const uint16_t *)page)[at]);
+    return ridge_from_bf16(((const uint16_t *)page)[ridge_element_at(side, slot, i, head_dim)]);
 }
 
 static void attend(const ridge_attention_tile *tile)

@@ -2,9 +2,11 @@
  * merges them.
  *
  * A block is some tokens' query heads that share one KV head, so K and V are read once for all of them.
- * Usually a block is one task. When there are too few blocks to keep the threads busy, as in decoding, each
- * tile is a task, and the merging comes after. Either way the same tiles are merged in the same order. */
+ * Usually a block is one task. When there are too few blocks to keep the threads busy, as in decoding, a
+ * few tiles are a task, and the merging comes after. Either way the same tiles are merged in the same order.
+ */
 #include "kernels/attention/kernel.h"
+#include "kernels/attention/rotation.h"
 #include "kernels/core/ctx.h"
 
 #include <assert.h>
@@ -42,7 +44,7 @@ typedef struct {
     query_block *blocks;
     size_t n_blocks;
     char *parts;
-    size_t part_rows;
+    size_t part_rows, n_parts, n_tasks;
 } attention_job;
 
 static size_t partial_bytes(const attention_job *job, size_t rows)
@@ -80,8 +82,12 @@ static float *head_of(const attention_job *job, ridge_mat m, const query_block *
 static const float *gather_queries(const attention_job *job, const query_block *block, size_t thread)
 {
     float *q = thread_partial(job, thread, QUERIES).out;
-    for (size_t row = 0; row < block->rows; row++)
-        memcpy(q + row * job->padded, head_of(job, job->q, block, row), job->kv.head_dim * sizeof(float));
+    const size_t head_dim = job->kv.head_dim;
+    for (size_t row = 0; row < block->rows; row++) {
+        memcpy(q + row * job->padded, head_of(job, job->q, block, row), head_dim * sizeof(float));
+        if (job->kv.key_scales)
+            rebase_query(q + row * job->padded, job->kv.key_scales + block->head * head_dim, head_dim);
+    }
     return q;
 }
 
@@ -90,22 +96,43 @@ static float scale_of(const attention_job *job)
     return 1 / sqrtf((float)job->kv.head_dim);
 }
 
+/* The keys that a row sees of the tile from `start`, counted from there. */
+static ridge_key_range seen_in_tile(const attention_job *job, const query_block *block, size_t token,
+                                    size_t start)
+{
+    const ridge_key_range keys = ridge_keys_seen(block->segment, token, job->mask);
+    return (ridge_key_range){ridge_min(ridge_max(keys.begin, start) - start, RIDGE_KEY_TILE),
+                             ridge_min(ridge_max(keys.end, start) - start, RIDGE_KEY_TILE)};
+}
+
+/* Points at the pages of the tile from `start` that some row of the block sees. */
+static void find_pages(const char *pages[], const attention_job *job, const query_block *block, size_t start)
+{
+    const size_t begin = seen_in_tile(job, block, block->first / job->group, start).begin;
+    const size_t end = seen_in_tile(job, block, (block->first + block->rows - 1) / job->group, start).end;
+    for (size_t page = begin / RIDGE_PAGE; page * RIDGE_PAGE < end; page++)
+        pages[page] = ridge_kv_head(&job->kv, block->segment->pages[start / RIDGE_PAGE + page], block->head);
+}
+
+/* A tile's keys were all stored less the same offset, so each row's scores all lack the same amount. */
+static void restore_offsets(partial result, const attention_job *job, const query_block *block, size_t start)
+{
+    const float *offsets = ridge_key_offsets(&job->kv, start, block->head);
+    for (size_t row = 0; row < block->rows; row++)
+        if (result.softmax[row].sum != 0)
+            result.softmax[row].max += dot_heads(head_of(job, job->q, block, row), offsets, job->kv.head_dim);
+}
+
 static void attend_tile(partial result, const attention_job *job, const query_block *block, const float *q,
                         size_t index)
 {
-    const size_t start = index * RIDGE_KEY_TILE, stop = start + RIDGE_KEY_TILE;
+    const size_t start = index * RIDGE_KEY_TILE;
     ridge_key_range visible[BLOCK_ROWS];
     assert(block->rows > 0);
-    for (size_t row = 0; row < block->rows; row++) {
-        ridge_key_range keys = ridge_keys_seen(block->segment, (block->first + row) / job->group, job->mask);
-        visible[row] = (ridge_key_range){ridge_min(ridge_max(keys.begin, start), stop) - start,
-                                         ridge_min(ridge_max(keys.end, start), stop) - start};
-    }
+    for (size_t row = 0; row < block->rows; row++)
+        visible[row] = seen_in_tile(job, block, (block->first + row) / job->group, start);
     ridge_attention_tile tile = {.head_dim = job->kv.head_dim, .scale = scale_of(job)};
-    for (size_t page = visible[0].begin / RIDGE_PAGE; page * RIDGE_PAGE < visible[block->rows - 1].end;
-         page++)
-        tile.pages[page] =
-            ridge_kv_head(&job->kv, block->segment->pages[start / RIDGE_PAGE + page], block->head);
+    find_pages(tile.pages, job, block, start);
 
     for (size_t row = 0; row < block->rows; row += tile.rows) {
         /* Ranges only move forward from row to row, so rows that see nothing come first or last. */
@@ -121,8 +148,12 @@ static void attend_tile(partial result, const attention_job *job, const query_bl
         tile.visible = visible + row;
         tile.out = result.out + row * job->padded;
         tile.softmax = result.softmax + row;
+        if (row + tile.rows == block->rows)
+            find_pages(tile.next, job, block, start + RIDGE_KEY_TILE);
         job->kv.kernel->attend(&tile);
     }
+    if (job->kv.key_offsets)
+        restore_offsets(result, job, block, start);
 }
 
 static void blend(float *restrict total, float keep, const float *restrict more, float add, size_t padded)
@@ -170,6 +201,8 @@ static void write_rows(const attention_job *job, const query_block *block, parti
             memset(y, 0, job->kv.head_dim * sizeof(float));
         else
             divide(y, total.out + row * job->padded, total.softmax[row].sum, job->kv.head_dim);
+        if (job->kv.key_scales)
+            rotate_head(y, job->kv.head_dim, true);
     }
 }
 
@@ -195,15 +228,21 @@ static void whole_block(void *arg, size_t index, size_t thread)
     write_rows(job, block, total);
 }
 
-static void one_tile(void *arg, size_t index, size_t thread)
+/* Neighbouring tiles, so that they share their queries and each can prefetch the next. */
+static void some_tiles(void *arg, size_t index, size_t thread)
 {
     const attention_job *job = arg;
     const query_block *block = job->blocks;
-    while (index >= block->first_part + block->tiles)
-        block++;
+    const float *q = NULL;
     call_hook(job->kv.kernel->enter);
-    attend_tile(partial_at(job, job->parts, job->part_rows, index), job, block,
-                gather_queries(job, block, thread), block->first_tile + index - block->first_part);
+    for (size_t part = index * job->n_parts / job->n_tasks; part < (index + 1) * job->n_parts / job->n_tasks;
+         part++) {
+        for (; part >= block->first_part + block->tiles; block++)
+            q = NULL;
+        q = q ? q : gather_queries(job, block, thread);
+        attend_tile(partial_at(job, job->parts, job->part_rows, part), job, block, q,
+                    block->first_tile + part - block->first_part);
+    }
     call_hook(job->kv.kernel->leave);
 }
 
@@ -257,8 +296,10 @@ static void attend_by_tiles(ridge_ctx *ctx, attention_job *job, const ridge_segm
     size_t tiles = list_blocks(job, segments, n_segments);
     bool split = ctx->threads > 1 && job->n_blocks < BLOCKS_A_THREAD * ctx->threads &&
                  tiles > job->n_blocks && tiles * partial_bytes(job, job->part_rows) <= SPLIT_BYTES;
+    job->n_parts = tiles;
+    job->n_tasks = ridge_min(tiles, BLOCKS_A_THREAD * ctx->threads);
     if (split)
-        ridge_parallel_for(ctx, tiles, one_tile, job);
+        ridge_parallel_for(ctx, job->n_tasks, some_tiles, job);
     ridge_parallel_for(ctx, job->n_blocks, split ? merge_tiles : whole_block, job);
 }
 

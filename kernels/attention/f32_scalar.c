@@ -9,9 +9,9 @@ static void append(void *head, size_t slot, const float *k, const float *v, size
     }
 }
 
-static float element(const char *page, size_t at)
+static float element(const char *page, ridge_side side, size_t slot, size_t i, size_t head_dim)
 {
-    return ((const float *)page)[at];
+    return ((const float *)page)[ridge_element_at(side, slot, i, head_dim)];
 }
 
 static void attend(const ridge_attention_tile *tile)

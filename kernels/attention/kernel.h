@@ -17,7 +17,17 @@ static inline ridge_key_range ridge_keys_seen(const ridge_segment *segment, size
 static inline ridge_kv ridge_kv_for(const ridge_attention_kernel *kernel, const ridge_format *format,
                                     size_t heads, size_t head_dim)
 {
-    return (ridge_kv){kernel, format, heads, head_dim, heads * kernel->head_bytes(head_dim), NULL};
+    return (ridge_kv){.kernel = kernel,
+                      .format = format,
+                      .heads = heads,
+                      .head_dim = head_dim,
+                      .page_bytes = heads * kernel->head_bytes(head_dim)};
+}
+
+/* One head's part of kv->key_offsets, for the tile that holds a position. */
+static inline const float *ridge_key_offsets(const ridge_kv *kv, size_t position, size_t head)
+{
+    return kv->key_offsets + (position / RIDGE_KEY_TILE * kv->heads + head) * kv->head_dim;
 }
 
 static inline char *ridge_kv_head(const ridge_kv *kv, uint32_t page, size_t head)

@@ -1,5 +1,6 @@
 /* Planning a cache's pages, and writing to them. */
 #include "kernels/attention/kernel.h"
+#include "kernels/attention/rotation.h"
 #include "kernels/core/ctx.h"
 
 #include <assert.h>
@@ -40,6 +41,26 @@ typedef struct {
     size_t n_segments;
 } append_job;
 
+static void append_one(const ridge_kv *kv, char *page, size_t head, size_t position, const float *k,
+                       const float *v)
+{
+    const size_t head_dim = kv->head_dim;
+    quad key[RIDGE_MAX_HEAD_DIM / 4], value[RIDGE_MAX_HEAD_DIM / 4];
+    if (kv->key_scales) {
+        const float *scales = kv->key_scales + head * head_dim,
+                    *offsets = ridge_key_offsets(kv, position, head);
+        for (size_t i = 0; i < head_dim; i += 4) {
+            key[i / 4] = (load_quad(k + i) - load_quad(offsets + i)) / load_quad(scales + i);
+            value[i / 4] = load_quad(v + i);
+        }
+        rotate_head((float *)key, head_dim, false);
+        rotate_head((float *)value, head_dim, false);
+        k = (const float *)key;
+        v = (const float *)value;
+    }
+    kv->kernel->append(page, position % RIDGE_PAGE, k, v, head_dim);
+}
+
 /* One head of every token. Neighbouring tokens share cache lines, and heads do not. */
 static void append_head(void *arg, size_t head, size_t thread)
 {
@@ -49,9 +70,8 @@ static void append_head(void *arg, size_t head, size_t thread)
     size_t row = 0, column = head * kv->head_dim;
     for (const ridge_segment *segment = job->segments; segment < job->segments + job->n_segments; segment++)
         for (size_t at = segment->position; at < segment->position + segment->rows; at++, row++)
-            kv->kernel->append(ridge_kv_head(kv, segment->pages[at / RIDGE_PAGE], head), at % RIDGE_PAGE,
-                               ridge_mat_row(job->k, row) + column, ridge_mat_row(job->v, row) + column,
-                               kv->head_dim);
+            append_one(kv, ridge_kv_head(kv, segment->pages[at / RIDGE_PAGE], head), head, at,
+                       ridge_mat_row(job->k, row) + column, ridge_mat_row(job->v, row) + column);
     assert(row == job->k.rows);
 }
 
@@ -59,6 +79,7 @@ void ridge_kv_append(ridge_ctx *ctx, const ridge_kv *kv, ridge_mat k, ridge_mat 
                      const ridge_segment *segments, size_t n_segments)
 {
     assert(k.cols == kv->heads * kv->head_dim && v.cols == k.cols && v.rows == k.rows);
+    assert(!kv->key_scales || (kv->key_offsets && kv->head_dim % ROTATION_BLOCK == 0 && kv->kernel->attend));
     ridge_op op = {.kind = RIDGE_OP_APPEND,
                    .label = "kv_append",
                    .variant = &kv->kernel->variant,

@@ -21,6 +21,16 @@ static inline size_t ridge_value_at(size_t slot, size_t i, size_t padded)
     return RIDGE_PAGE * padded + (i / 16 * RIDGE_PAGE + slot) * 16 + i % 16;
 }
 
+typedef enum {
+    RIDGE_KEYS,
+    RIDGE_VALUES
+} ridge_side;
+
+static inline size_t ridge_element_at(ridge_side side, size_t slot, size_t i, size_t head_dim)
+{
+    return (side == RIDGE_KEYS ? ridge_key_at : ridge_value_at)(slot, i, ridge_padded_dim(head_dim));
+}
+
 static inline size_t ridge_f32_head_bytes(size_t head_dim)
 {
     return 2 * RIDGE_PAGE * ridge_padded_dim(head_dim) * sizeof(float);

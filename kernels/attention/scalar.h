@@ -18,7 +18,10 @@ RIDGE_INLINE void append_halves(uint16_t *page, size_t slot, const float *k, con
     }
 }
 
-RIDGE_INLINE void attend_row(const ridge_attention_tile *tile, float (*element)(const char *page, size_t at))
+/* Element i of a slot's key or value. */
+typedef float element_reader(const char *page, ridge_side side, size_t slot, size_t i, size_t head_dim);
+
+RIDGE_INLINE void attend_row(const ridge_attention_tile *tile, element_reader *element)
 {
     const size_t padded = ridge_padded_dim(tile->head_dim), begin = tile->visible->begin,
                  end = tile->visible->end;
@@ -27,7 +30,7 @@ RIDGE_INLINE void attend_row(const ridge_attention_tile *tile, float (*element)(
         float score = 0;
         for (size_t i = 0; i < tile->head_dim; i++)
             score += tile->q[i] *
-                     element(tile->pages[key / RIDGE_PAGE], ridge_key_at(key % RIDGE_PAGE, i, padded));
+                     element(tile->pages[key / RIDGE_PAGE], RIDGE_KEYS, key % RIDGE_PAGE, i, tile->head_dim);
         scores[key] = score;
         max = score > max ? score : max;
     }
@@ -36,8 +39,8 @@ RIDGE_INLINE void attend_row(const ridge_attention_tile *tile, float (*element)(
         float weight = expf((scores[key] - max) * tile->scale);
         sum += weight;
         for (size_t i = 0; i < tile->head_dim; i++)
-            tile->out[i] +=
-                weight * element(tile->pages[key / RIDGE_PAGE], ridge_value_at(key % RIDGE_PAGE, i, padded));
+            tile->out[i] += weight * element(tile->pages[key / RIDGE_PAGE], RIDGE_VALUES, key % RIDGE_PAGE, i,
+                                             tile->head_dim);
     }
     *tile->softmax = (ridge_softmax){max, sum};
 }

@@ -105,6 +105,8 @@ static ridge_status check_attention(const ridge_attention_kernel *kernel, ridge_
     RIDGE_TRY(require(!kernel->enter == !kernel->leave, name, "pair of enter and leave", err));
     RIDGE_TRY(
         require(kernel->rounding >= 0 && kernel->rounding <= 0x1p-7F, name, "rounding from 0 to 1/128", err));
+    RIDGE_TRY(require(kernel->fixed_point >= 0 && kernel->fixed_point <= 0x1p-15F, name,
+                      "fixed_point from 0 to 1/32768", err));
     return kernel->attend ? require_count(kernel->rows, RIDGE_ATTENTION_MAX_ROWS, name, "rows", err)
                           : RIDGE_OK;
 }

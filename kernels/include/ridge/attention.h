@@ -17,6 +17,12 @@ typedef struct {
     size_t heads, head_dim;
     size_t page_bytes;
     void *pages; /* the caller sets this: page_bytes for each page, zeroed at first and aligned to 64 */
+    /* Optional, both or neither: a change of basis that leaves attention as it is, and that a coarse format
+     * survives far better. With R a fixed rotation of each 32 elements, the cache holds R(value) and
+     * R((key - offset) / scale), and ridge_attention() makes up for both. It needs heads that are a multiple
+     * of 32, and a variant that works by tiles. */
+    const float *key_scales;  /* [heads * head_dim], positive */
+    const float *key_offsets; /* [positions / 256, rounded up][heads * head_dim] */
 } ridge_kv;
 
 /* Chooses the context's variant for a cache of that format, with that many key-value heads. */

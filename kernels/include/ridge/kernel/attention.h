@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     size_t rows, head_dim;
     float scale;
-    const float *q; /* [rows, padded] */
+    const float *q; /* [rows, padded], aligned to 64 */
     const ridge_key_range
         *visible; /* for each row, from the tile's start: never empty, and never moving back */
     /* One head's part of each page; only pages that some row sees. Slots that no row sees hold stale values.
@@ -40,6 +40,8 @@ typedef struct {
     const char *pages[RIDGE_TILE_PAGES];
     float *out;             /* [rows, padded], aligned to 64: the sum of weight * value */
     ridge_softmax *softmax; /* for each row */
+    /* The pages of the next call, where they are of another tile and so worth a prefetch; or NULL. */
+    const char *next[RIDGE_TILE_PAGES];
 } ridge_attention_tile;
 
 typedef struct ridge_attention_kernel {
@@ -52,6 +54,9 @@ typedef struct ridge_attention_kernel {
     /* The most by which `attend` rounds a query or a weight before it multiplies, as a share of the value.
      * 0 if they stay f32. The check derives its tolerance from this. */
     float rounding;
+    /* The same for a variant that rounds them to integers, as a share of the largest: of a head's query, and
+     * of a tile's weights times the scales of their values. */
+    float fixed_point;
     /* Optional, for a matrix unit, whose state belongs to the thread: before and after a run of tiles. */
     void (*enter)(void);
     void (*leave)(void);

@@ -1,0 +1,29 @@
+#include "kernels/attention/coded_neon.h"
+
+extern const ridge_dequant_kernel ridge_dequant_q4_0_neon;
+
+static void append(void *head, size_t slot, const float *k, const float *v, size_t head_dim)
+{
+    append_codes(head, slot, k, v, head_dim, ridge_dequant_q4_0_neon.quantize, 4);
+}
+
+static void attend(const ridge_attention_tile *tile)
+{
+    attend_codes(tile, 4);
+}
+
+const ridge_attention_kernel ridge_attention_q4_0_neon = {
+    .variant = {.name = "attention_q4_0_neon",
+                .summary = "three query rows at a time, in 16-bit integers",
+                .kind = RIDGE_KERNEL_ATTENTION,
+                .format = &ridge_format_q4_0,
+                .needs = RIDGE_CPU_NEON,
+                .priority = 20,
+                .untimed = true},
+    .arith = RIDGE_ARITH_INT8,
+    .head_bytes = ridge_q4_0_head_bytes,
+    .append = append,
+    .attend = attend,
+    .rows = ROWS,
+    .fixed_point = FIXED_POINT,
+};
