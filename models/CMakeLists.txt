@@ -20,7 +20,8 @@ add_library(ridge_models STATIC
     arch/arch.c
     arch/post_norm.c
     arch/pre_norm.c
-    decode/cache.c)
+    decode/cache.c
+    decode/key_basis.c)
 ridge_add_variants(ridge_models arch/archs.def)
 target_include_directories(ridge_models PUBLIC include)
 target_link_libraries(ridge_models PUBLIC ridge_kernels)

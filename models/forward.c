@@ -110,7 +110,7 @@ static void run_pass(forward_run *run)
         exchange_hidden(session, false);
 
     for (size_t layer = run->first_layer; layer < run->end_layer; layer++) {
-        pass->kv = ridge_cache_layer(&session->cache, session->decoder ? layer : 0);
+        pass->kv = ridge_cache_layer(&session->cache, layer);
         pass->windowed = pass->config->windowed[layer];
         pass->last_layer = layer + 1 == pass->config->info.layers;
         arch->layer(pass, &weights->layers[layer]);

@@ -1,6 +1,7 @@
 /* Loading a model: declare its tensors, place them in one block of memory, and fill it. */
 #include "kernels/core/common.h"
 #include "kernels/core/ctx.h"
+#include "models/decode/key_basis.h"
 #include "models/fill.h"
 #include "models/plan.h"
 
@@ -95,6 +96,8 @@ ridge_status ridge_model_load_with(ridge_model **out, ridge_ctx *ctx, const ridg
     ridge_status status = ridge_manifest_plan(&manifest, ctx, source, recipe, err);
     if (status == RIDGE_OK)
         status = load(&manifest, ctx, options, err);
+    if (status == RIDGE_OK && !ctx->dry_run)
+        status = ridge_key_basis_measure(manifest.model, ctx, err);
     if (status == RIDGE_OK) {
         *out = manifest.model;
         manifest.model = NULL;
@@ -130,6 +133,8 @@ void ridge_model_free(ridge_model *model)
     if (!model)
         return;
     ridge_arena_release(&model->memory);
+    free(model->key_means);
+    free(model->key_scales);
     free(model->matrices);
     free(model->weights.layers);
     free(model);

@@ -3,6 +3,9 @@
 
 #include "kernels/core/common.h"
 #include "kernels/core/ctx.h"
+#include "models/decode/key_basis.h"
+
+#include <ridge/kernel/attention.h>
 
 #include <stdlib.h>
 
@@ -24,6 +27,22 @@ static ridge_mat take_matrix(ridge_session *session, size_t cols)
     return (ridge_mat){session->dry_run ? NULL : ridge_arena_take(&session->memory, bytes), 0, cols, stride};
 }
 
+static void lay_out_key_basis(ridge_session *session)
+{
+    const ridge_model *model = session->model;
+    ridge_cache *cache = &session->cache;
+    if (!model->key_scales || session->dry_run)
+        return;
+    cache->offset_tiles = ridge_div_up(session->context, RIDGE_KEY_TILE);
+    const size_t rows = model->config->info.layers * cache->offset_tiles;
+    float *offsets =
+        ridge_arena_take(&session->memory, rows * cache->kv.heads * cache->kv.head_dim * sizeof *offsets);
+    if (offsets)
+        ridge_key_basis_offsets(offsets, model, cache->offset_tiles);
+    cache->kv.key_scales = model->key_scales;
+    cache->kv.key_offsets = offsets;
+}
+
 static void lay_out(ridge_session *session)
 {
     ridge_pass *pass = &session->pass;
@@ -32,6 +51,7 @@ static void lay_out(ridge_session *session)
     const size_t tokens = session->pass_tokens;
 
     ridge_cache_lay_out(&session->cache, arena, !session->dry_run);
+    lay_out_key_basis(session);
     pass->x = take_matrix(session, info->width);
     pass->h = take_matrix(session, info->width);
     pass->qkv = take_matrix(session, (info->heads + 2 * info->kv_heads) * info->head_dim);

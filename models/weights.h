@@ -31,6 +31,8 @@ struct ridge_model {
     const ridge_config *config;
     ridge_weights weights;
     ridge_kv kv; /* the layout of one layer's pages, without the pages */
+    /* NULL, or [layers][kv_heads * head_dim]; see key_basis.h. The means are from before RoPE. */
+    float *key_means, *key_scales;
     bool dry_run;
     bool gates_apart; /* some layer's gate and up are two matrices */
     ridge_arena memory;

@@ -80,6 +80,10 @@ void ridge_cache_fork(ridge_cache *cache, size_t to, size_t from, size_t length)
 ridge_kv ridge_cache_layer(const ridge_cache *cache, size_t layer)
 {
     ridge_kv kv = cache->kv;
-    kv.pages = kv.pages ? (char *)kv.pages + layer * ridge_cache_layer_bytes(cache) : NULL;
+    kv.pages = kv.pages ? (char *)kv.pages + layer % cache->layers * ridge_cache_layer_bytes(cache) : NULL;
+    if (kv.key_scales) {
+        kv.key_scales += layer * kv.heads * kv.head_dim;
+        kv.key_offsets += layer * cache->offset_tiles * kv.heads * kv.head_dim;
+    }
     return kv;
 }

@@ -10,13 +10,14 @@
 #include "kernels/core/memory.h"
 
 typedef struct {
-    ridge_kv kv; /* the first layer's pages; NULL in a dry run */
+    ridge_kv kv; /* the first layer's; its pages are NULL in a dry run */
     size_t layers, slots, slot_pages;
     uint32_t *tables;  /* [slots, slot_pages] */
     size_t *lengths;   /* of each slot, in tokens */
     uint32_t *holders; /* of each page */
     uint32_t *spare;   /* a stack of the pages that no slot holds */
     size_t n_spare;
+    size_t offset_tiles; /* rows of kv.key_offsets for each of the model's layers */
 } ridge_cache;
 
 /* Takes the cache's memory from an arena, in either of its phases, and leaves the cache empty. The caller
@@ -40,6 +41,7 @@ static inline uint32_t *ridge_cache_table(const ridge_cache *cache, size_t slot)
     return cache->tables + slot * cache->slot_pages;
 }
 
+/* For a layer of the model. If the cache has one layer, they all share its pages. */
 ridge_kv ridge_cache_layer(const ridge_cache *cache, size_t layer);
 
 #endif
