@@ -11,6 +11,7 @@ add_library(ridge_harness STATIC
     compare/metrics.c
     compare/pairs.c
     compare/print.c
+    measure/calibrate.c
     measure/encode.c
     measure/engine.c
     measure/experiment.c

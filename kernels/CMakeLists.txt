@@ -8,6 +8,7 @@ add_library(ridge_kernels STATIC
     core/pool.c
     core/registry.c
     core/validate.c
+    formats/feedback.c
     formats/formats.c
     formats/grid.c
     formats/search.c

@@ -20,6 +20,9 @@ add_library(ridge_models STATIC
     arch/arch.c
     arch/post_norm.c
     arch/pre_norm.c
+    calibrate/calibration.c
+    calibrate/moments.c
+    calibrate/statistics.c
     decode/cache.c
     decode/key_basis.c)
 ridge_add_variants(ridge_models arch/archs.def)

@@ -5,6 +5,7 @@
 #include "kernels/core/common.h"
 #include "kernels/core/ctx.h"
 #include "kernels/formats/block.h"
+#include "models/calibrate/statistics.h"
 #include "models/shapes.h"
 
 #include <stdatomic.h>
@@ -12,6 +13,7 @@
 typedef struct {
     ridge_conversion what;
     const ridge_format *format;
+    const ridge_feedback *feedback; /* if the rows are calibrated */
     size_t first, count, cols;
     ridge_row_sink *sink;
     void *user;
@@ -62,11 +64,33 @@ static void random_rows(const convert_job *job, buffers in, size_t first, size_t
     }
 }
 
+/* Calibrated rows are quantized a panel at once. The floats of each, and the work, follow the raw rows. */
+static ridge_status calibrated_rows(const convert_job *job, char *raw, size_t first, size_t rows,
+                                    ridge_error *err)
+{
+    _Static_assert(RIDGE_PANEL <= RIDGE_FEEDBACK_ROWS, "a panel is quantized at once");
+    const ridge_format *from = job->what.piece->tensor->format;
+    const size_t floats = job->row_room / sizeof(float);
+    float *values = (float *)raw + RIDGE_PANEL * floats;
+    for (size_t i = 0; i < rows; i++) {
+        ridge_dequantize(job->what.ctx, values + i * floats, from, raw + i * from->row_bytes(job->cols),
+                         job->cols);
+        RIDGE_TRY(check_values(job, values + i * floats, err));
+    }
+    ridge_feedback_quantize(raw, ridge_grid_of(job->format), job->feedback, values, job->row_room, rows,
+                            values + RIDGE_PANEL * floats);
+    for (size_t i = 0; i < rows; i++)
+        job->sink(job->user, first + i, raw + i * job->row_room);
+    return RIDGE_OK;
+}
+
 static ridge_status file_rows(const convert_job *job, buffers in, size_t first, size_t rows, ridge_error *err)
 {
     const ridge_tensor *tensor = job->what.piece->tensor;
     size_t raw_bytes = tensor->format->row_bytes(job->cols);
     RIDGE_TRY(ridge_piece_read(in.raw, &job->reader, first, rows, err));
+    if (job->feedback && tensor->format != job->format)
+        return calibrated_rows(job, in.raw, first, rows, err);
 
     for (size_t i = 0; i < rows; i++) {
         const char *raw = in.raw + i * raw_bytes;
@@ -102,6 +126,7 @@ ridge_status ridge_convert_rows(const ridge_conversion *conversion, size_t first
     const ridge_tensor *tensor = conversion->piece->tensor;
     convert_job job = {.what = *conversion,
                        .format = w ? w->format : &ridge_format_f32,
+                       .feedback = ridge_statistics_find(conversion->statistics, conversion->entry),
                        .first = first,
                        .count = count,
                        .cols = w ? w->cols : conversion->piece->rows,
@@ -109,7 +134,10 @@ ridge_status ridge_convert_rows(const ridge_conversion *conversion, size_t first
                        .user = user};
     size_t room = ridge_max(job.cols * sizeof(float), job.format->row_bytes(job.cols));
     job.row_room = ridge_round_up(ridge_max(room, tensor ? tensor->format->row_bytes(job.cols) : 0), 64);
-    if (!ridge_ctx_scratch(conversion->ctx, &job.scratch, 0, (2 + RIDGE_PANEL) * job.row_room))
+    size_t thread_bytes = (2 + RIDGE_PANEL) * job.row_room;
+    if (job.feedback)
+        thread_bytes += RIDGE_PANEL * job.row_room + ridge_feedback_work_bytes(job.feedback);
+    if (!ridge_ctx_scratch(conversion->ctx, &job.scratch, 0, thread_bytes))
         return ridge_ctx_check(conversion->ctx, err);
     ridge_status status = ridge_piece_open(&job.reader, conversion->piece, first, count, err);
     if (status == RIDGE_OK)

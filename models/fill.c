@@ -2,7 +2,7 @@
 
 #include "kernels/core/common.h"
 #include "kernels/formats/half.h"
-#include "models/convert.h"
+#include "models/calibrate/statistics.h"
 
 typedef struct {
     const ridge_entry *entry;
@@ -28,7 +28,7 @@ static void set_row(void *user, size_t row, const void *stored)
         ((float *)*to->entry->vector)[place_of(to, i)] = ridge_load_float((const float *)stored + i);
 }
 
-static ridge_status fill_entry(ridge_conversion conversion, ridge_error *err)
+ridge_status ridge_fill_entry(ridge_conversion conversion, ridge_error *err)
 {
     const ridge_entry *entry = conversion.entry;
     destination to = {.entry = entry};
@@ -46,14 +46,18 @@ ridge_status ridge_fill_weights(ridge_ctx *ctx, const ridge_manifest *manifest,
     const ridge_progress *progress = options->progress;
     char what[sizeof manifest->recipe->name + 16];
     snprintf(what, sizeof what, "loading %s", manifest->recipe->name);
-    ridge_conversion conversion = {ctx, manifest->source, .calibration = options->calibration};
+    ridge_statistics *statistics;
+    ridge_status status =
+        ridge_statistics_gather(&statistics, ctx, manifest, options->calibration, progress, err);
+    ridge_conversion conversion = {ctx, manifest->source, .statistics = statistics};
     uint64_t done = 0;
-    for (size_t i = 0; i < manifest->count; i++) {
+    for (size_t i = 0; i < manifest->count && status == RIDGE_OK; i++) {
         conversion.entry = &manifest->entries[i];
-        RIDGE_TRY(fill_entry(conversion, err));
+        status = ridge_fill_entry(conversion, err);
         done += ridge_entry_bytes(conversion.entry);
-        if (progress && progress->update)
+        if (status == RIDGE_OK && progress && progress->update)
             progress->update(progress->user, what, done, manifest->model->stats.weight_bytes);
     }
-    return RIDGE_OK;
+    ridge_statistics_free(statistics);
+    return status;
 }

@@ -2,7 +2,10 @@
 #ifndef RIDGE_MODELS_FILL_H
 #define RIDGE_MODELS_FILL_H
 
-#include "models/manifest.h"
+#include "models/convert.h"
+
+/* Every piece of the conversion's entry. */
+ridge_status ridge_fill_entry(ridge_conversion conversion, ridge_error *err);
 
 ridge_status ridge_fill_weights(ridge_ctx *ctx, const ridge_manifest *manifest,
                                 const ridge_load_options *options, ridge_error *err);

@@ -31,7 +31,7 @@ const cli_command command_bench = {
         "  ridge bench shape:llama-3.2-1b -q q4_0 --ops\n"
         "  ridge bench shape:llama-3.2-1b -q q4_0 -p 0 -d 0,2048 -t 1,2 --json result.json\n",
     .takes_model = true,
-    .options = LISTS | OPT_REPETITIONS | OPT_OPS | OPT_SEED | OPT_TASK | OPT_RESULT,
+    .options = OPT_CALIBRATE | LISTS | OPT_REPETITIONS | OPT_OPS | OPT_SEED | OPT_TASK | OPT_RESULT,
     .lists = LISTS,
     .run = run,
 };

@@ -29,6 +29,7 @@
 #define OPT_COLD OPT(20)
 #define OPT_ROUNDING OPT(21)
 #define OPT_TUNING OPT(22)
+#define OPT_CALIBRATE OPT(23)
 #define OPT_QUICK OPT(25)
 #define OPT_OPS OPT(27)
 #define OPT_LIMITS OPT(28) /* --threshold and --noise */

@@ -21,7 +21,7 @@ const cli_command command_eval = {
     .examples = "  ridge eval HuggingFaceTB/SmolLM2-135M-Instruct -q q8_0,q4_0 --task wikitext2 --limit 8\n"
                 "  ridge eval ./my-classifier -q int8 --task classify --data reviews.csv --csv scores.csv\n",
     .takes_model = true,
-    .options = OPT_QUANT | OPT_ENGINE | OPT_SEED | OPT_TASK | OPT_RESULT,
+    .options = OPT_CALIBRATE | OPT_QUANT | OPT_ENGINE | OPT_SEED | OPT_TASK | OPT_RESULT,
     .lists = OPT_QUANT | OPT_ENGINE,
     .run = run,
 };

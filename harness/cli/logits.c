@@ -43,6 +43,6 @@ const cli_command command_logits = {
     .examples =
         "  ridge logits HuggingFaceTB/SmolLM2-135M-Instruct -q q4_0 --file prompt.txt -o logits.npy\n",
     .takes_model = true,
-    .options = OPT_QUANT | OPT_PROMPT | OPT_FILE | OPT_OUTPUT | OPT_ENGINE,
+    .options = OPT_CALIBRATE | OPT_QUANT | OPT_PROMPT | OPT_FILE | OPT_OUTPUT | OPT_ENGINE,
     .run = run,
 };

@@ -158,6 +158,10 @@ static ridge_status add_plugin(void *field, const option_spec *spec, const char 
 static const option_spec specs[] = {
     {OPT_QUANT, "-q", "--quant", "RECIPE", "BASE[+PART=FORMAT]..., such as q4_0 or int8+emb=int4", add_recipe,
      AT(recipes), 0, 0},
+    {OPT_CALIBRATE, "", "--calibrate", "FILE",
+     "sample text, by which to quantize to 2 to 6 bits with less error", parse_text, AT(calibrate), 1, 0},
+    {OPT_CALIBRATE, "", "--calibrate-tokens", "N", "the most of it to use (default 16384)", parse_size,
+     AT(calibrate_tokens), 16, 1 << 24},
     {OPT_N_PROMPT, "-p", "--n-prompt", "N", "prompt tokens, or an encoder's sequence length; 0 skips prefill",
      add_size, AT(n_prompt), 0, MAX_TOKENS},
     {OPT_N_GEN, "-n", "--n-gen", "N", "tokens to generate", add_size, AT(n_gen), 0, MAX_TOKENS},

@@ -26,6 +26,6 @@ const cli_command command_run = {
         "  ridge run distilbert/distilbert-base-uncased-finetuned-sst-2-english -q int8 --file reviews.txt\n"
         "  echo 'Ada Lovelace lived in London.' | ridge run dslim/bert-base-NER --file -\n",
     .takes_model = true,
-    .options = OPT_QUANT | OPT_PROMPT | OPT_FILE | OPT_N_GEN | OPT_BATCH | OPT_ENGINE,
+    .options = OPT_CALIBRATE | OPT_QUANT | OPT_PROMPT | OPT_FILE | OPT_N_GEN | OPT_BATCH | OPT_ENGINE,
     .run = run,
 };

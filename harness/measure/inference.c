@@ -27,6 +27,7 @@ ridge_status inference_open(inference *out, const run_job *job, ridge_error *err
                                    .config = engine_config_of(options)};
     if (!options->recipes.count)
         RIDGE_TRY(ridge_recipe_parse(&out->subject.recipe, "f32", err));
+    RIDGE_TRY(calibrate_subjects(&out->calibration, &out->subject, 1, job, err));
     return ridge_tokenizer_open(&out->tokenizer, options->model, job->progress, err);
 }
 
@@ -35,6 +36,7 @@ void inference_close(inference *run)
     ridge_session_free(run->session);
     subject_unload(&run->subject);
     engine_close(&run->engine);
+    ridge_calibration_free(run->calibration);
     ridge_tokens_release(&run->tokens);
     ridge_tokenizer_free(run->tokenizer);
     ridge_source_free(run->source);

@@ -2,6 +2,7 @@
 #ifndef RIDGE_MEASURE_INFERENCE_H
 #define RIDGE_MEASURE_INFERENCE_H
 
+#include "harness/measure/calibrate.h"
 #include "harness/measure/input.h"
 #include "harness/measure/subject.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     ridge_tokenizer *tokenizer;
     ridge_tokens tokens; /* the last input */
     model_subject subject;
+    ridge_calibration *calibration;
     run_engine engine;
     ridge_session *session;
 } inference;

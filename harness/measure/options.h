@@ -82,6 +82,8 @@ typedef struct {
     plugin_list plugins;
     size_t check_timeout; /* seconds; 0 if not given */
     recipe_list recipes;
+    const char *calibrate;
+    size_t calibrate_tokens; /* 0 if not given */
     isa_list isas;
     kernel_list kernels;
     size_list n_prompt, n_gen, n_depth, threads, batch;

@@ -166,6 +166,7 @@ ridge_status plan_open(run_plan *out, const run_job *job, bool timed, ridge_erro
     RIDGE_TRY(quality_check_options(options, !timed, err));
     RIDGE_TRY(subject_open_source(&out->source, options->model, job, err));
     RIDGE_TRY(list_cases(out, err));
+    RIDGE_TRY(calibrate_subjects(&out->calibration, out->subjects, out->n_subjects, job, err));
     if (options->task) {
         RIDGE_TRY(quality_open(out, err));
         RIDGE_TRY(survey_reference(out, err));
@@ -182,6 +183,7 @@ void plan_close(run_plan *plan)
         json_decref(plan->cases[i].about);
     free(plan->cases);
     free(plan->subjects);
+    ridge_calibration_free(plan->calibration);
     ridge_source_free(plan->source);
     ridge_source_free(plan->reference_source);
     free(plan->reference_name);

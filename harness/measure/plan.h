@@ -2,6 +2,7 @@
 #ifndef RIDGE_MEASURE_PLAN_H
 #define RIDGE_MEASURE_PLAN_H
 
+#include "harness/measure/calibrate.h"
 #include "harness/measure/subject.h"
 #include "harness/tasks/task.h"
 
@@ -24,6 +25,7 @@ typedef struct {
         load_by_threads; /* where weights go depends on the threads, so each count has a subject of its own */
     ridge_source *source, *reference_source;
     char *reference_name;
+    ridge_calibration *calibration;
 
     model_subject *subjects;
     plan_case *cases;

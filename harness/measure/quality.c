@@ -47,6 +47,7 @@ static ridge_status choose_reference(run_plan *plan, ridge_error *err)
     const model_subject *first = &plan->subjects[0];
     const char *text = plan->job->options->reference ? plan->job->options->reference : "";
     model_subject wanted = *first;
+    wanted.calibration = NULL;
     wanted.config.kernels = (kernel_set){0};
     size_t length;
     RIDGE_TRY(parse_reference(&length, &wanted.recipe, wanted.config.registry, text, err));
@@ -61,7 +62,7 @@ static ridge_status choose_reference(run_plan *plan, ridge_error *err)
 
     for (model_subject *subject = plan->subjects; subject < plan->subjects + plan->n_subjects; subject++) {
         if (subject->source == wanted.source && strcmp(subject->recipe.name, wanted.recipe.name) == 0 &&
-            engine_config_equal(&subject->config, &wanted.config)) {
+            !subject->calibration && engine_config_equal(&subject->config, &wanted.config)) {
             plan->reference = subject;
             return RIDGE_OK;
         }

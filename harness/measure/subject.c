@@ -1,5 +1,6 @@
 #include "harness/measure/subject.h"
 
+#include "harness/measure/calibrate.h"
 #include "harness/report/operations.h"
 #include "kernels/core/common.h"
 
@@ -64,6 +65,7 @@ static ridge_status survey_model(work_survey *out, json_t *record, model_subject
     json_t *operations = json_array();
     result_set_count(record, "parameters", stats->parameters);
     result_set_text(record, "kv_format", stats->kv_bytes_per_token ? stats->kv_format->name : NULL);
+    calibrate_record(record, subject->calibration);
     json_object_set_new(record, "notes", notes);
     json_object_set_new(record, "operations", operations);
     RIDGE_TRY(list_operations(out, operations, ctx, model, shape, err));
@@ -107,7 +109,11 @@ ridge_status subject_load(model_subject *subject, ridge_ctx *ctx, const ridge_pr
     if (subject->model)
         return RIDGE_OK;
     double began = ridge_now();
-    RIDGE_TRY(ridge_model_load(&subject->model, ctx, subject->source, &subject->recipe, progress, err));
+    RIDGE_TRY(ridge_model_load_with(&subject->model, ctx, subject->source, &subject->recipe,
+                                    &(ridge_load_options){.version = RIDGE_API_VERSION,
+                                                          .progress = progress,
+                                                          .calibration = subject->calibration},
+                                    err));
     subject->load_s = ridge_now() - began;
     return RIDGE_OK;
 }

@@ -12,6 +12,7 @@ typedef struct {
     const char *name;
     const ridge_source *source;
     ridge_recipe recipe;
+    const struct ridge_calibration *calibration; /* NULL unless it changes the weights */
     engine_config config; /* of the engine that loads it; one that differs only in threads may run it */
     uint64_t parameters, weight_bytes; /* set by a survey */
     ridge_model *model;                /* NULL unless loaded */

@@ -3,9 +3,16 @@
 #define RIDGE_CORE_CTX_H
 
 #include <ridge/ctx.h>
+#include <ridge/mat.h>
 
 #include "kernels/core/memory.h"
 #include "kernels/core/pool.h"
+
+/* Is shown the input of each GEMM, with its matrix's data and label, and returns whether to multiply. */
+typedef struct {
+    bool (*see)(void *user, ridge_mat x, const void *weights, const char *label);
+    void *user;
+} ridge_tap;
 
 struct ridge_ctx {
     const ridge_registry *registry;
@@ -16,6 +23,7 @@ struct ridge_ctx {
     bool dry_run;
     ridge_allocator allocator;
     ridge_observer observer;
+    ridge_tap tap;
     /* The variants that can run here, in order of preference: those asked for by name, then by priority. */
     struct {
         const ridge_variant **items;

@@ -1,8 +1,5 @@
 #include "kernels/formats/grid.h"
 
-const int8_t ridge_iq4_levels[16] = {-127, -104, -83, -65, -49, -35, -22, -10,
-                                     1,    13,   25,  38,  53,  69,  89,  113};
-
 const ridge_grid *ridge_grid_of(const ridge_format *format)
 {
     static const ridge_grid *const grids[] = {&ridge_grid_q4_0, &ridge_grid_q4_1,   &ridge_grid_q5_0,

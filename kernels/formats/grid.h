@@ -29,7 +29,7 @@ typedef struct {
     size_t group;
     bool halves;           /* a group is a half block (see block.h), not 16 weights in a row */
     int low, high;         /* the least and greatest levels */
-    const int8_t *levels;  /* 16 of them, ascending; or NULL, and level(code) = low + code */
+    bool uneven;           /* level(code) is ridge_iq4_levels[code], not low + code */
     bool offsets;          /* if so, low is 0 */
     int sub_low, sub_high; /* the range of sub and min; both 0 where groups have f16 numbers */
     int tries;             /* of the search: scales tried for a group */
@@ -56,7 +56,8 @@ void ridge_grid_fit(ridge_coded *span, const ridge_grid *grid, const float *x, c
 void ridge_grid_quantize(void *dst, const ridge_grid *grid, const float *src, size_t width);
 
 /* The levels of iq4_nl and iq4_xs. */
-extern const int8_t ridge_iq4_levels[16];
+static const int8_t ridge_iq4_levels[16] = {-127, -104, -83, -65, -49, -35, -22, -10,
+                                            1,    13,   25,  38,  53,  69,  89,  113};
 
 static inline float ridge_load_f16(const uint8_t at[2])
 {

@@ -7,12 +7,13 @@
 
 #include <float.h>
 #include <stdint.h>
+#include <string.h>
 
 #if defined(__SSE2__)
 #include <xmmintrin.h>
 #endif
 
-#define RIDGE_LANES 4
+#define RIDGE_LANES ((size_t)4)
 
 typedef float ridge_lanes __attribute__((vector_size(16)));
 typedef int32_t ridge_mask __attribute__((vector_size(16)));
@@ -20,6 +21,13 @@ typedef int32_t ridge_mask __attribute__((vector_size(16)));
 RIDGE_INLINE ridge_lanes lanes_of(float value)
 {
     return (ridge_lanes){value, value, value, value};
+}
+
+RIDGE_INLINE ridge_lanes lanes_load(const float *at)
+{
+    ridge_lanes x;
+    memcpy(&x, at, sizeof x);
+    return x;
 }
 
 RIDGE_INLINE ridge_lanes lanes_pick(ridge_mask mask, ridge_lanes yes, ridge_lanes no)

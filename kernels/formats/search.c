@@ -5,8 +5,7 @@
  * 2. Where the span shares f16 numbers, set them by the largest group. Then try the integers around each
  *    group's best, rounding the weights anew for each.
  */
-#include "kernels/formats/grid.h"
-#include "kernels/formats/lanes.h"
+#include "kernels/formats/levels.h"
 
 typedef struct {
     ridge_lanes scale, offset;
@@ -19,27 +18,12 @@ typedef struct {
     line best;
 } groups;
 
-/* Where the grid has uneven levels. */
-RIDGE_INLINE ridge_lanes nearest_listed(const int8_t levels[16], ridge_lanes x)
-{
-    ridge_mask level = {levels[0], levels[0], levels[0], levels[0]};
-    RIDGE_EACH (i, 15)
-        level += (x > (float)(levels[i] + levels[i + 1]) / 2) & (levels[i + 1] - levels[i]);
-    return __builtin_convertvector(level, ridge_lanes);
-}
-
-RIDGE_INLINE ridge_lanes nearest_level(const ridge_grid *grid, ridge_lanes x)
-{
-    return grid->levels ? nearest_listed(grid->levels, x)
-                        : lanes_round(x, lanes_of((float)grid->low), lanes_of((float)grid->high));
-}
-
 static ridge_lanes error_of(const ridge_grid *grid, const groups *g, ridge_lanes scale, ridge_lanes offset)
 {
     const ridge_lanes inverse = lanes_ratio(lanes_of(1), scale);
     ridge_lanes sum = {0};
     for (size_t i = 0; i < grid->group; i++) {
-        ridge_lanes x = g->x[i] - offset, miss = x - scale * nearest_level(grid, x * inverse);
+        ridge_lanes x = g->x[i] - offset, miss = x - scale * nearest_level(grid, x * inverse, grid->uneven);
         sum += g->importance[i] * miss * miss;
     }
     return sum;
@@ -48,13 +32,13 @@ static ridge_lanes error_of(const ridge_grid *grid, const groups *g, ridge_lanes
 /* Rounds to a line, and returns the line that fits those levels best. It is the misses that are regressed on
  * the levels, since sums of the weights themselves would cancel. */
 RIDGE_INLINE line refit_with(const ridge_grid *grid, const groups *g, ridge_lanes scale, ridge_lanes offset,
-                             bool offsets)
+                             bool offsets, bool uneven)
 {
     const ridge_lanes inverse = lanes_ratio(lanes_of(1), scale);
     ridge_lanes l = {0}, m = {0}, ll = {0}, lm = {0}, mm = {0}; /* weighted sums of levels and misses */
     for (size_t i = 0; i < grid->group; i++) {
         ridge_lanes x = offsets ? g->x[i] - offset : g->x[i];
-        ridge_lanes level = nearest_level(grid, x * inverse), miss = x - scale * level;
+        ridge_lanes level = nearest_level(grid, x * inverse, uneven), miss = x - scale * level;
         ridge_lanes weighted_level = g->importance[i] * level, weighted_miss = g->importance[i] * miss;
         l += weighted_level;
         m += weighted_miss;
@@ -85,8 +69,12 @@ static void keep_better(line *best, line other)
 
 static void try_line(const ridge_grid *grid, groups *g, ridge_lanes scale, ridge_lanes offset)
 {
-    keep_better(&g->best, grid->offsets ? refit_with(grid, g, scale, offset, true)
-                                        : refit_with(grid, g, scale, offset, false));
+    if (grid->offsets)
+        keep_better(&g->best, refit_with(grid, g, scale, offset, true, false));
+    else if (grid->uneven)
+        keep_better(&g->best, refit_with(grid, g, scale, offset, false, true));
+    else
+        keep_better(&g->best, refit_with(grid, g, scale, offset, false, false));
 }
 
 /* The scale that puts the groups' extremes this many levels beyond the grid's ends. */
@@ -216,26 +204,18 @@ static void set_scales(ridge_coded *span, const ridge_grid *grid, const line *be
     }
 }
 
-static ridge_mask nearest_code(const ridge_grid *grid, ridge_lanes x)
-{
-    if (!grid->levels)
-        return __builtin_convertvector(nearest_level(grid, x), ridge_mask) - grid->low;
-    ridge_mask code = {0};
-    for (size_t i = 0; i < 15; i++)
-        code -= x > (float)(grid->levels[i] + grid->levels[i + 1]) / 2;
-    return code;
-}
-
 static void set_codes(ridge_coded *restrict span, const ridge_grid *grid, const groups *g, size_t first)
 {
-    ridge_lanes scale, offset;
-    memcpy(&scale, span->scales + first, sizeof scale);
-    memcpy(&offset, span->offsets + first, sizeof offset);
+    const ridge_lanes scale = lanes_load(span->scales + first), offset = lanes_load(span->offsets + first);
     const ridge_lanes inverse = lanes_ratio(lanes_of(1), scale);
+    uint8_t *codes[RIDGE_LANES];
+    for (size_t lane = 0; lane < RIDGE_LANES; lane++)
+        codes[lane] = span->codes + index_of(grid, first + lane, 0);
     for (size_t i = 0; i < grid->group; i++) {
-        ridge_mask code = nearest_code(grid, (g->x[i] - offset) * inverse);
+        ridge_mask code =
+            code_of_level(grid, nearest_level(grid, (g->x[i] - offset) * inverse, grid->uneven));
         RIDGE_EACH (lane, RIDGE_LANES)
-            span->codes[index_of(grid, first + lane, i)] = (uint8_t)code[lane];
+            codes[lane][index_of(grid, 0, i)] = (uint8_t)code[lane];
     }
 }
 

@@ -219,7 +219,7 @@ void ridge_gemm(ridge_ctx *ctx, ridge_mat y, ridge_mat x, const ridge_matrix *w,
 {
     assert(w->kernel && x.cols == w->cols && y.rows == x.rows &&
            y.cols * (epilogue.gated ? 2 : 1) == w->rows);
-    if (x.rows == 0)
+    if (x.rows == 0 || (ctx->tap.see && !ctx->tap.see(ctx->tap.user, x, w->data, w->label)))
         return;
     ridge_op op = {.kind = RIDGE_OP_GEMM,
                    .label = w->label,
