@@ -26,20 +26,6 @@ static bool touches_word(const ridge_piece *piece, size_t begin, size_t end)
            (end < piece->length && ridge_is_word(ridge_utf8_next(piece->bytes, &end)));
 }
 
-static size_t skip_spaces_back(const ridge_piece *piece, size_t at, size_t limit)
-{
-    for (size_t before = at; at > limit && ridge_is_space(ridge_utf8_previous(piece->bytes, &before));)
-        at = before;
-    return ridge_max(at, limit);
-}
-
-static size_t skip_spaces(const ridge_piece *piece, size_t at)
-{
-    for (size_t after = at; at < piece->length && ridge_is_space(ridge_utf8_next(piece->bytes, &after));)
-        at = after;
-    return at;
-}
-
 ridge_status ridge_split_added(ridge_run *run, const ridge_added_tokens *added, const ridge_piece *piece,
                                ridge_status (*between)(ridge_run *run, const ridge_piece *piece))
 {
@@ -56,9 +42,9 @@ ridge_status ridge_split_added(ridge_run *run, const ridge_added_tokens *added, 
         if ((flags & RIDGE_TOKEN_SINGLE_WORD) && touches_word(piece, begin, end))
             continue;
         if (flags & RIDGE_TOKEN_LSTRIP)
-            begin = skip_spaces_back(piece, begin, done);
+            begin = ridge_skip_spaces_back(piece, begin, done);
         if (flags & RIDGE_TOKEN_RSTRIP)
-            end = skip_spaces(piece, ridge_max(end, done));
+            end = ridge_skip_spaces(piece, ridge_max(end, done));
         if (begin >= end) /* a token of spaces, which the one before has taken */
             continue;
         if (done < begin) {

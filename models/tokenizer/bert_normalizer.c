@@ -64,7 +64,7 @@ ridge_status ridge_build_bert_normalizer(ridge_blueprint *blueprint, json_t *opt
     bool strip_accents = lowercase;
     RIDGE_TRY(ridge_option_flag(&strip_accents, options, "strip_accents", err));
 
-    RIDGE_TRY(ridge_add_normalizer(tokenizer, (ridge_normalizer){clean, wanted}, err));
+    RIDGE_TRY(ridge_add_normalizer(tokenizer, (ridge_normalizer){.run = clean, .state = wanted}, err));
     if (strip_accents) {
         RIDGE_TRY(ridge_build_nfd(blueprint, NULL, err));
         RIDGE_TRY(ridge_add_normalizer(tokenizer, (ridge_normalizer){.run = strip_nonspacing_marks}, err));

@@ -7,6 +7,7 @@
 #include "models/tokenizer/components.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     NO_RANK = INT32_MAX,
@@ -17,6 +18,7 @@ enum {
 typedef struct {
     ridge_map merges;               /* (left id, right id) to the rank and the joined token's id */
     int32_t letters[FIRST_LETTERS]; /* the ids of single characters, or -1 */
+    int32_t bytes[256];             /* the ids of fallback tokens, or -1 */
     int32_t unknown;                /* -1 drops the characters that have no token */
     bool fuse_unknown, ignore_merges;
     bool seams[1 << 16]; /* whether any merge joins across a seam(); seams may share a place */
@@ -34,12 +36,6 @@ typedef struct {
     size_t count, leaves;
 } word_state;
 
-static int32_t find_in_model(const ridge_vocab *vocab, const char *bytes, size_t length)
-{
-    int32_t id = ridge_vocab_find(vocab, bytes, length);
-    return ridge_vocab_has(vocab, id, RIDGE_TOKEN_IN_MODEL) ? id : -1;
-}
-
 /* A hash of the characters that meet when one token follows another. */
 static uint16_t seam(const ridge_vocab *vocab, int32_t left_id, int32_t right_id)
 {
@@ -48,6 +44,12 @@ static uint16_t seam(const ridge_vocab *vocab, int32_t left_id, int32_t right_id
     if (left.length == 0 || right.length == 0)
         return 0;
     return (uint16_t)(ridge_utf8_previous(left.bytes, &end) * 331 + ridge_utf8_next(right.bytes, &begin));
+}
+
+static void add_symbol(word_state *w, int32_t id, ridge_origin origin)
+{
+    int32_t index = (int32_t)w->count++;
+    w->symbols[index] = (symbol){id, -1, index - 1, index + 1, origin};
 }
 
 /* Makes symbols of the stretch of a word that starts at at, and returns where it ends. */
@@ -59,8 +61,11 @@ static size_t read_stretch(word_state *w, const bpe_model *model, const ridge_vo
         ridge_origin origin;
         size_t begin = at;
         int32_t c = ridge_piece_next(&origin, word, &at), index = (int32_t)w->count;
-        int32_t id =
-            c < FIRST_LETTERS ? model->letters[c] : find_in_model(vocab, word->bytes + begin, at - begin);
+        int32_t id = c < FIRST_LETTERS ? model->letters[c]
+                                       : ridge_vocab_find_in_model(vocab, word->bytes + begin, at - begin);
+        bool fallback = id < 0 && ridge_bytes_have_tokens(model->bytes, word->bytes + begin, at - begin);
+        if (fallback)
+            id = model->bytes[(unsigned char)word->bytes[begin]];
         if (id < 0 && model->unknown < 0)
             continue;
         if (id < 0 && after_unknown && model->fuse_unknown) {
@@ -71,7 +76,9 @@ static size_t read_stretch(word_state *w, const bpe_model *model, const ridge_vo
         id = id < 0 ? model->unknown : id;
         if (index >= LONG_STRETCH && !model->seams[seam(vocab, w->symbols[index - 1].id, id)])
             return begin;
-        w->symbols[w->count++] = (symbol){id, -1, index - 1, index + 1, origin};
+        add_symbol(w, id, origin);
+        while (fallback && ++begin < at)
+            add_symbol(w, model->bytes[(unsigned char)word->bytes[begin]], origin);
     }
     return at;
 }
@@ -143,7 +150,7 @@ static ridge_status encode_word(ridge_run *run, const ridge_piece *word, const v
 {
     const bpe_model *model = state;
     const ridge_vocab *vocab = &run->tokenizer->vocab;
-    int32_t whole = model->ignore_merges ? find_in_model(vocab, word->bytes, word->length) : -1;
+    int32_t whole = model->ignore_merges ? ridge_vocab_find_in_model(vocab, word->bytes, word->length) : -1;
     if (whole >= 0)
         return ridge_run_emit(run, whole, ridge_piece_origin(word, 0, word->length));
 
@@ -167,10 +174,46 @@ static ridge_status encode_word(ridge_run *run, const ridge_piece *word, const v
     return RIDGE_OK;
 }
 
+/* ids are the left token's, the right one's and the joined one's. */
+static ridge_status add_merge(bpe_model *model, const ridge_vocab *vocab, const int32_t ids[3], int32_t rank,
+                              ridge_error *err)
+{
+    model->seams[seam(vocab, ids[0], ids[1])] = true;
+    return ridge_map_put(&model->merges, (ridge_map_slot){ridge_map_key(ids[0], ids[1]), rank, ids[2]}, err);
+}
+
+/* Higher scores get lower ranks, and equal ones the same. */
+static int32_t rank_of_score(float score)
+{
+    int32_t bits;
+    memcpy(&bits, &score, sizeof bits);
+    return bits < 0 ? bits & INT32_MAX : -bits;
+}
+
+/* SentencePiece lists no merges: any two tokens that spell a third may join, by the third's score. */
+static ridge_status index_scores(bpe_model *model, const ridge_vocab *vocab, const double *scores,
+                                 ridge_error *err)
+{
+    for (int32_t id = 0; (size_t)id < vocab->size; id++) {
+        ridge_piece token = ridge_vocab_text(vocab, id);
+        for (size_t cut = 1; cut < token.length && ridge_vocab_has(vocab, id, RIDGE_TOKEN_IN_MODEL); cut++) {
+            if (ridge_utf8_continues(token.bytes[cut]))
+                continue;
+            int32_t left = ridge_vocab_find(vocab, token.bytes, cut);
+            int32_t right = left < 0 ? -1 : ridge_vocab_find(vocab, token.bytes + cut, token.length - cut);
+            if (right >= 0)
+                RIDGE_TRY(add_merge(model, vocab, (int32_t[]){left, right, id},
+                                    rank_of_score((float)scores[id]), err));
+        }
+    }
+    return RIDGE_OK;
+}
+
 static ridge_status index_merges(bpe_model *model, const ridge_vocab *vocab, const ridge_merges *merges,
                                  ridge_error *err)
 {
     const char *text = merges->text.data;
+    RIDGE_TRY(ridge_map_reserve(&model->merges, merges->count, err));
     for (size_t rank = 0; rank < merges->count; rank++) {
         size_t left = merges->lengths[rank].left, right = merges->lengths[rank].right;
         const ridge_piece parts[] = {{.bytes = text, .length = left},
@@ -183,9 +226,7 @@ static ridge_status index_merges(bpe_model *model, const ridge_vocab *vocab, con
                 return ridge_fail(err, RIDGE_INVALID, "merge %zu needs \"%.*s\", which is not in the vocab",
                                   rank + 1, (int)parts[i].length, parts[i].bytes);
         }
-        ridge_map_slot merge = {ridge_map_key(ids[0], ids[1]), (int32_t)rank, ids[2]};
-        RIDGE_TRY(ridge_map_put(&model->merges, merge, err));
-        model->seams[seam(vocab, ids[0], ids[1])] = true;
+        RIDGE_TRY(add_merge(model, vocab, ids, (int32_t)rank, err));
         text += left + right;
     }
     return RIDGE_OK;
@@ -193,8 +234,7 @@ static ridge_status index_merges(bpe_model *model, const ridge_vocab *vocab, con
 
 static ridge_status refuse_variants(const json_t *options, ridge_error *err)
 {
-    static const char *const names[] = {"dropout", "byte_fallback", "continuing_subword_prefix",
-                                        "end_of_word_suffix"};
+    static const char *const names[] = {"dropout", "continuing_subword_prefix", "end_of_word_suffix"};
     for (size_t i = 0; i < RIDGE_COUNT(names); i++) {
         const json_t *value = json_object_get(options, names[i]);
         if (json_is_true(value) || json_number_value(value) != 0 || json_string_length(value) != 0)
@@ -218,18 +258,23 @@ ridge_status ridge_build_bpe(ridge_blueprint *blueprint, json_t *options, ridge_
     RIDGE_TRY(refuse_variants(options, err));
     RIDGE_TRY(ridge_option_flag(&model->fuse_unknown, options, "fuse_unk", err));
     RIDGE_TRY(ridge_option_flag(&model->ignore_merges, options, "ignore_merges", err));
+    RIDGE_TRY(ridge_find_byte_tokens(model->bytes, &tokenizer->vocab, options, err));
     RIDGE_TRY(ridge_option_text(&unknown, options, "unk_token", err));
     if (!json_is_array(json_object_get(options, "merges")))
         return ridge_fail(err, RIDGE_INVALID, "merges must be a list");
+    if (json_is_array(json_object_get(options, "vocab")))
+        return ridge_fail(err, RIDGE_INVALID, "vocab must be an object");
     model->unknown = unknown.bytes ? ridge_vocab_find(&tokenizer->vocab, unknown.bytes, unknown.length) : -1;
     if (unknown.bytes && model->unknown < 0)
         return ridge_fail(err, RIDGE_INVALID, "the unk_token %s is not in the vocab", unknown.bytes);
 
     for (int32_t c = 0; c < FIRST_LETTERS; c++) {
         char bytes[4];
-        size_t length = (size_t)utf8proc_encode_char(c, (utf8proc_uint8_t *)bytes);
+        size_t length = ridge_utf8_put(bytes, c);
         model->letters[c] = ridge_vocab_find(&tokenizer->vocab, bytes, length);
     }
     tokenizer->model = (ridge_token_model){encode_word, model};
+    if (blueprint->scores.count > 0)
+        return index_scores(model, &tokenizer->vocab, blueprint->scores.values, err);
     return index_merges(model, &tokenizer->vocab, &blueprint->merges, err);
 }

@@ -54,8 +54,6 @@ static ridge_status spell_bytes(ridge_run *run, size_t stage, const ridge_piece 
 
 ridge_status ridge_build_byte_level(ridge_blueprint *blueprint, json_t *options, ridge_error *err)
 {
-    static const char words[] =
-        "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+";
     ridge_tokenizer *tokenizer = blueprint->tokenizer;
     bool add_prefix_space = true, use_regex = true;
     RIDGE_TRY(ridge_option_flag(&add_prefix_space, options, "add_prefix_space", err));
@@ -63,7 +61,7 @@ ridge_status ridge_build_byte_level(ridge_blueprint *blueprint, json_t *options,
     if (add_prefix_space)
         RIDGE_TRY(ridge_add_pre_tokenizer(tokenizer, (ridge_pre_tokenizer){.run = prefix_space}, err));
     if (use_regex)
-        RIDGE_TRY(ridge_add_pattern_split(tokenizer, words, err));
+        RIDGE_TRY(ridge_add_pattern_split(tokenizer, RIDGE_BYTE_LEVEL_PATTERN, err));
     return ridge_add_pre_tokenizer(tokenizer, (ridge_pre_tokenizer){.run = spell_bytes}, err);
 }
 
@@ -94,5 +92,6 @@ static ridge_status decode(ridge_bytes *out, const ridge_piece *token, unsigned 
 ridge_status ridge_build_byte_level_decoder(ridge_blueprint *blueprint, json_t *options, ridge_error *err)
 {
     (void)options;
+    blueprint->fused = true;
     return ridge_add_token_decoder(blueprint->tokenizer, (ridge_token_decoder){.run = decode}, err);
 }

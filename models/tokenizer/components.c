@@ -10,6 +10,7 @@ typedef struct {
 } component;
 
 #define BYTE_LEVEL_OPTIONS "add_prefix_space trim_offsets use_regex"
+#define METASPACE_OPTIONS "replacement str_rep add_prefix_space prepend_scheme split"
 
 static const component normalizers[] = {
     {"BertNormalizer", ridge_build_bert_normalizer,
@@ -19,6 +20,11 @@ static const component normalizers[] = {
     {"NFD", ridge_build_nfd, ""},
     {"NFKC", ridge_build_nfkc, ""},
     {"NFKD", ridge_build_nfkd, ""},
+    {"Nmt", ridge_build_nmt, ""},
+    {"Precompiled", ridge_build_precompiled, "precompiled_charsmap"},
+    {"Prepend", ridge_build_prepend, "prepend"},
+    {"Replace", ridge_build_replace, "pattern content"},
+    {"Strip", ridge_build_strip, "strip_left strip_right"},
     {"StripAccents", ridge_build_strip_accents, ""},
     {"Sequence", NULL, "normalizers"},
     {0},
@@ -28,6 +34,7 @@ static const component pre_tokenizers[] = {
     {"BertPreTokenizer", ridge_build_bert_pre_tokenizer, ""},
     {"ByteLevel", ridge_build_byte_level, BYTE_LEVEL_OPTIONS},
     {"Digits", ridge_build_digits, "individual_digits"},
+    {"Metaspace", ridge_build_metaspace, METASPACE_OPTIONS},
     {"Punctuation", ridge_build_punctuation, "behavior"},
     {"Split", ridge_build_split, "pattern behavior invert"},
     {"Whitespace", ridge_build_whitespace, ""},
@@ -40,6 +47,7 @@ static const component models[] = {
     {"BPE", ridge_build_bpe,
      "vocab merges dropout unk_token fuse_unk byte_fallback ignore_merges continuing_subword_prefix "
      "end_of_word_suffix"},
+    {"Unigram", ridge_build_unigram, "vocab unk_id byte_fallback"},
     {"WordPiece", ridge_build_wordpiece,
      "vocab unk_token continuing_subword_prefix max_input_chars_per_word"},
     {0},
@@ -55,7 +63,12 @@ static const component post_processors[] = {
 };
 
 static const component decoders[] = {
+    {"ByteFallback", ridge_build_byte_fallback_decoder, ""},
     {"ByteLevel", ridge_build_byte_level_decoder, BYTE_LEVEL_OPTIONS},
+    {"Fuse", ridge_build_fuse_decoder, ""},
+    {"Metaspace", ridge_build_metaspace_decoder, METASPACE_OPTIONS},
+    {"Replace", ridge_build_replace_decoder, "pattern content"},
+    {"Strip", ridge_build_strip_decoder, "content start stop"},
     {"WordPiece", ridge_build_wordpiece_decoder, "prefix cleanup"},
     {"Sequence", NULL, "decoders"},
     {0},
@@ -117,6 +130,12 @@ static ridge_status name_model(json_t *model, ridge_error *err)
     return json_object_set_new(model, "type", json_string(type)) ? ridge_out_of_memory(err) : RIDGE_OK;
 }
 
+ridge_status ridge_build_word_stages(ridge_blueprint *blueprint, ridge_error *err)
+{
+    RIDGE_TRY(build_section(blueprint, "normalizer", normalizers, err));
+    return build_section(blueprint, "pre_tokenizer", pre_tokenizers, err);
+}
+
 ridge_status ridge_build_pipeline(ridge_blueprint *blueprint, ridge_error *err)
 {
     json_t *description = blueprint->description;
@@ -133,8 +152,7 @@ ridge_status ridge_build_pipeline(ridge_blueprint *blueprint, ridge_error *err)
     RIDGE_TRY(build_section(blueprint, "model", models, err));
     if (blueprint->tokenizer->vocab.count == 0)
         return ridge_fail(err, RIDGE_INVALID, "the model's vocab has no tokens");
-    RIDGE_TRY(build_section(blueprint, "normalizer", normalizers, err));
-    RIDGE_TRY(build_section(blueprint, "pre_tokenizer", pre_tokenizers, err));
+    RIDGE_TRY(ridge_build_word_stages(blueprint, err));
     json_t *added = json_object_get(description, "added_tokens");
     RIDGE_TRY(ridge_in_context(ridge_build_added_tokens(blueprint, added, err), "added_tokens", err));
     RIDGE_TRY(build_section(blueprint, "post_processor", post_processors, err));

@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     ridge_map_slot *slots;
-    size_t count, capacity; /* capacity is a power of two, and at least twice count */
+    size_t count, capacity; /* capacity is at least twice count */
 } ridge_map;
 
 /* Neither number may be negative. */
@@ -26,9 +26,9 @@ static inline uint64_t ridge_map_key(int32_t first, int32_t second)
 /* The slot that holds key, or the free one where it belongs. */
 static inline ridge_map_slot *ridge_map_probe(const ridge_map *map, uint64_t key)
 {
-    size_t mask = map->capacity - 1, at = (size_t)(key * 0x9e3779b97f4a7c15U >> 36) & mask;
+    size_t at = (size_t)((key * 0x9e3779b97f4a7c15U >> 32) * map->capacity >> 32);
     while (map->slots[at].key && map->slots[at].key != key)
-        at = (at + 1) & mask;
+        at = at + 1 < map->capacity ? at + 1 : 0;
     return &map->slots[at];
 }
 
@@ -37,6 +37,9 @@ static inline const ridge_map_slot *ridge_map_find(const ridge_map *map, uint64_
     const ridge_map_slot *slot = map->count ? ridge_map_probe(map, key) : NULL;
     return slot && slot->key ? slot : NULL;
 }
+
+/* Makes room for count entries in all. */
+ridge_status ridge_map_reserve(ridge_map *map, size_t count, ridge_error *err);
 
 /* Adds an entry, or replaces the one with its key. */
 ridge_status ridge_map_put(ridge_map *map, ridge_map_slot entry, ridge_error *err);

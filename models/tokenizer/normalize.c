@@ -1,4 +1,4 @@
-/* Running the normalizers, and the two simplest: Lowercase and StripAccents. */
+/* Running the normalizers, and the simplest: Lowercase, StripAccents, Strip and Nmt. */
 #include "models/tokenizer/components.h"
 
 ridge_status ridge_normalize(ridge_piece *piece, ridge_text buffers[2], const ridge_tokenizer *tokenizer,
@@ -7,8 +7,13 @@ ridge_status ridge_normalize(ridge_piece *piece, ridge_text buffers[2], const ri
     for (size_t i = 0; i < tokenizer->normalizer_count; i++) {
         ridge_text *out = &buffers[i % 2];
         out->length = 0;
-        if (ridge_text_reserve(out, piece->length + 4))
-            tokenizer->normalizers[i].run(out, piece, tokenizer->normalizers[i].state);
+        const ridge_normalizer *stage = &tokenizer->normalizers[i];
+        if (!ridge_text_reserve(out, piece->length + 4))
+            return ridge_out_of_memory(err);
+        if (stage->run)
+            stage->run(out, piece, stage->state);
+        else
+            RIDGE_TRY(stage->try_run(out, piece, stage->state, err));
         if (out->failed)
             return ridge_out_of_memory(err);
         *piece = ridge_text_piece(out);
@@ -46,6 +51,51 @@ static void strip_marks(ridge_text *out, const ridge_piece *in, const void *stat
         if (c < 0x80 || !is_mark(c))
             ridge_text_append(out, c, origin);
     }
+}
+
+typedef struct {
+    bool left, right;
+} sides;
+
+static void strip_spaces(ridge_text *out, const ridge_piece *in, const void *state)
+{
+    const sides *strip = state;
+    size_t begin = strip->left ? ridge_skip_spaces(in, 0) : 0;
+    ridge_text_copy(out, in, begin,
+                    strip->right ? ridge_skip_spaces_back(in, in->length, begin) : in->length);
+}
+
+/* SentencePiece's cleaning for translation: controls go, and what separates invisibly becomes a space. */
+static void clean_for_nmt(ridge_text *out, const ridge_piece *in, const void *state)
+{
+    (void)state;
+    for (size_t at = 0; at < in->length;) {
+        ridge_origin origin;
+        int32_t c = ridge_piece_next(&origin, in, &at);
+        if (c == '\t' || c == '\n' || c == '\f' || c == '\r' || c == 0x1680 ||
+            ridge_between(c, 0x200b, 0x200f) || ridge_between(c, 0x2028, 0x2029) || c == 0x2581 ||
+            c == 0xfeff || c == 0xfffd)
+            c = ' ';
+        if (!ridge_between(c, 1, 0x1f) && c != 0x7f && c != 0x8f && c != 0x9f)
+            ridge_text_append(out, c, origin);
+    }
+}
+
+ridge_status ridge_build_strip(ridge_blueprint *blueprint, json_t *options, ridge_error *err)
+{
+    sides *strip = ridge_tokenizer_state(blueprint->tokenizer, sizeof *strip, NULL);
+    if (!strip)
+        return ridge_out_of_memory(err);
+    RIDGE_TRY(ridge_option_flag(&strip->left, options, "strip_left", err));
+    RIDGE_TRY(ridge_option_flag(&strip->right, options, "strip_right", err));
+    return ridge_add_normalizer(blueprint->tokenizer, (ridge_normalizer){.run = strip_spaces, .state = strip},
+                                err);
+}
+
+ridge_status ridge_build_nmt(ridge_blueprint *blueprint, json_t *options, ridge_error *err)
+{
+    (void)options;
+    return ridge_add_normalizer(blueprint->tokenizer, (ridge_normalizer){.run = clean_for_nmt}, err);
 }
 
 ridge_status ridge_build_lowercase(ridge_blueprint *blueprint, json_t *options, ridge_error *err)

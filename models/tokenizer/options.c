@@ -31,6 +31,34 @@ ridge_status ridge_option_text(ridge_piece *value, const json_t *options, const 
     return RIDGE_OK;
 }
 
+ridge_status ridge_option_required_text(ridge_piece *value, const json_t *options, const char *name,
+                                        ridge_error *err)
+{
+    if (!ridge_option_given(options, name))
+        return ridge_fail(err, RIDGE_INVALID, "%s is missing", name);
+    return ridge_option_text(value, options, name, err);
+}
+
+ridge_status ridge_option_character(int32_t *value, const json_t *options, const char *name, ridge_error *err)
+{
+    ridge_piece text = {0};
+    RIDGE_TRY(ridge_option_text(&text, options, name, err));
+    if (!text.bytes)
+        return RIDGE_OK;
+    size_t end = 0;
+    *value = ridge_utf8_next(text.bytes, &end);
+    return end == text.length ? RIDGE_OK : ridge_fail(err, RIDGE_INVALID, "%s must be one character", name);
+}
+
+ridge_status ridge_option_pattern(ridge_piece *text, bool *literal, const json_t *options, ridge_error *err)
+{
+    const json_t *pattern = json_object_get(options, "pattern");
+    *literal = ridge_option_given(pattern, "String");
+    if (!*literal && !ridge_option_given(pattern, "Regex"))
+        return ridge_fail(err, RIDGE_INVALID, "pattern must hold a String or a Regex");
+    return ridge_option_text(text, pattern, *literal ? "String" : "Regex", err);
+}
+
 int32_t ridge_json_count(const json_t *value)
 {
     double number = json_is_number(value) ? json_number_value(value) : -1;
@@ -47,7 +75,7 @@ ridge_status ridge_option_count(int32_t *value, const json_t *options, const cha
     return RIDGE_OK;
 }
 
-static bool has_word(const char *words, const char *word)
+bool ridge_has_word(const char *words, const char *word)
 {
     while (*words) {
         size_t length = strcspn(words, " ");
@@ -62,7 +90,7 @@ ridge_status ridge_options_check(json_t *options, const char *known, ridge_error
 {
     for (void *at = json_object_iter(options); at; at = json_object_iter_next(options, at)) {
         const char *name = json_object_iter_key(at);
-        if (strcmp(name, "type") != 0 && !has_word(known, name))
+        if (strcmp(name, "type") != 0 && !ridge_has_word(known, name))
             return ridge_fail(err, RIDGE_UNSUPPORTED, "the option %s is not supported", name);
     }
     return RIDGE_OK;

@@ -29,9 +29,10 @@ typedef struct {
     size_t model_scratch_bytes;
 } ridge_run;
 
-/* Appends the normal form of in to out. */
+/* Appends the normal form of in to out. One that needs more than memory to succeed has try_run instead. */
 typedef struct {
     void (*run)(ridge_text *out, const ridge_piece *in, const void *state);
+    ridge_status (*try_run)(ridge_text *out, const ridge_piece *in, const void *state, ridge_error *err);
     const void *state;
 } ridge_normalizer;
 
@@ -106,6 +107,9 @@ struct ridge_tokenizer {
 
 /* Zeroed memory that lives as long as the tokenizer, or NULL. release, if any, frees what it points to. */
 void *ridge_tokenizer_state(ridge_tokenizer *tokenizer, size_t bytes, void (*release)(void *state));
+
+/* Points text at a copy of itself that lives as long as the tokenizer, and has a NUL after it. */
+ridge_status ridge_tokenizer_keep(ridge_tokenizer *tokenizer, ridge_piece *text, ridge_error *err);
 
 ridge_status ridge_add_normalizer(ridge_tokenizer *tokenizer, ridge_normalizer stage, ridge_error *err);
 ridge_status ridge_add_pre_tokenizer(ridge_tokenizer *tokenizer, ridge_pre_tokenizer stage, ridge_error *err);

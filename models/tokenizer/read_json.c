@@ -2,6 +2,7 @@
  * go straight to their tables; the rest becomes a Jansson tree, in which those two are left empty. */
 #include "models/tokenizer/components.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <yajl/yajl_parse.h>
@@ -15,7 +16,7 @@ typedef enum {
     TREE,
     VOCAB,
     MERGES,
-    SCORES, /* a vocab that is a list, as Unigram's is: passed over, since no model here takes one */
+    SCORES, /* a vocab that is a list of [token, score], as Unigram's is */
 } place;
 
 typedef struct {
@@ -27,7 +28,8 @@ typedef struct {
     place place;
     size_t inner_depth; /* containers open inside the vocab or the merges */
     ridge_bytes key;
-    size_t parts, part_lengths[2]; /* of the merge being read */
+    size_t pairs; /* read so far, of the merges or the scores */
+    size_t parts; /* of the pair being read, whose first is kept in key */
 } reader;
 
 static int proceed(reader *r, ridge_status status)
@@ -39,8 +41,10 @@ static int proceed(reader *r, ridge_status status)
 static ridge_status misplaced(const reader *r)
 {
     if (r->place == MERGES)
-        return ridge_fail(r->err, RIDGE_INVALID, "merge %zu is not a pair of tokens",
-                          r->out->merges.count + 1);
+        return ridge_fail(r->err, RIDGE_INVALID, "merge %zu is not a pair of tokens", r->pairs + 1);
+    if (r->place == SCORES)
+        return ridge_fail(r->err, RIDGE_INVALID, "entry %zu of vocab is not a token and its score",
+                          r->pairs + 1);
     return ridge_fail(r->err, RIDGE_INVALID, "the id of \"%.*s\" is not a whole number from 0 to %d",
                       (int)ridge_min(r->key.length, 100), r->key.data, RIDGE_MAX_TOKENS - 1);
 }
@@ -52,7 +56,7 @@ static ridge_status attach(reader *r, json_t *value)
         return ridge_out_of_memory(r->err);
     if (r->place != TREE) {
         json_decref(value);
-        return r->place == SCORES ? RIDGE_OK : misplaced(r);
+        return misplaced(r);
     }
     if (r->depth == 0) {
         r->out->description = value;
@@ -67,23 +71,29 @@ static ridge_status attach(reader *r, json_t *value)
     return RIDGE_OK;
 }
 
-static ridge_status add_merge_part(reader *r, const char *bytes, size_t length)
+static ridge_piece key_of(const reader *r)
 {
-    if (r->parts == 2)
-        return misplaced(r);
-    r->part_lengths[r->parts++] = length;
-    return ridge_bytes_append(&r->out->merges.text, bytes, length, r->err);
+    return (ridge_piece){.bytes = r->key.data, .length = r->key.length};
 }
 
-static ridge_status end_merge(reader *r)
+static ridge_status add_part(reader *r, const char *bytes, size_t length)
 {
-    ridge_merges *merges = &r->out->merges;
+    if (r->parts++ == 0) {
+        r->key.length = 0;
+        return ridge_bytes_append(&r->key, bytes, length, r->err);
+    }
+    if (r->parts > 2 || r->place != MERGES)
+        return misplaced(r);
+    return ridge_merges_add(&r->out->merges, key_of(r), (ridge_piece){.bytes = bytes, .length = length},
+                            r->err);
+}
+
+static ridge_status end_pair(reader *r)
+{
     if (r->parts != 2)
         return misplaced(r);
-    if (!ridge_grow(&merges->lengths, &merges->capacity, merges->count + 1, sizeof *merges->lengths))
-        return ridge_out_of_memory(r->err);
-    merges->lengths[merges->count++] = (struct ridge_merge_lengths){r->part_lengths[0], r->part_lengths[1]};
     r->parts = 0;
+    r->pairs++;
     return RIDGE_OK;
 }
 
@@ -96,9 +106,46 @@ static ridge_status add_merge_line(reader *r, const char *line, size_t length)
     if (!space || space != memrchr(line, ' ', length))
         return misplaced(r);
     size_t left = (size_t)(space - line);
-    RIDGE_TRY(add_merge_part(r, line, left));
-    RIDGE_TRY(add_merge_part(r, space + 1, length - left - 1));
-    return end_merge(r);
+    RIDGE_TRY(add_part(r, line, left));
+    RIDGE_TRY(add_part(r, space + 1, length - left - 1));
+    return end_pair(r);
+}
+
+/* A JSON number, rounded twice as `tokenizers` rounds it: the digits, and then their quotient by a power of
+ * ten. A quarter of real scores end a bit away from the nearest double, which decides between spellings that
+ * would otherwise tie. */
+static double read_score(const char *text, size_t length)
+{
+    uint64_t digits = 0;
+    double power = 0, exponent = 0;
+    bool fraction = false;
+    size_t at = *text == '-';
+    for (; at < length && (text[at] | 0x20) != 'e'; at++) {
+        if (text[at] == '.') {
+            fraction = true;
+        } else if (digits < UINT64_MAX / 10) {
+            digits = 10 * digits + (uint64_t)(text[at] - '0');
+            power -= fraction;
+        } else {
+            power += !fraction;
+        }
+    }
+    bool shrinks = memchr(text + at, '-', length - at) != NULL;
+    for (; at < length; at++)
+        if (ridge_between(text[at], '0', '9'))
+            exponent = 10 * exponent + (text[at] - '0');
+    power += shrinks ? -exponent : exponent;
+    double size = power < 0 ? (double)digits / pow(10, -power) : (double)digits * pow(10, power);
+    return *text == '-' ? -size : size;
+}
+
+static ridge_status add_score(reader *r, const char *digits, size_t length)
+{
+    if (r->parts++ != 1)
+        return misplaced(r);
+    RIDGE_TRY(ridge_vocab_add(&r->out->tokenizer->vocab, (int32_t)r->pairs, key_of(r), RIDGE_TOKEN_IN_MODEL,
+                              r->err));
+    return ridge_scores_add(&r->out->scores, read_score(digits, length), r->err);
 }
 
 static bool key_is(const reader *r, const char *name)
@@ -110,8 +157,7 @@ static ridge_status open_container(reader *r, bool list)
 {
     if (r->place != TREE) {
         r->inner_depth++;
-        return r->place == SCORES || (r->place == MERGES && list && r->inner_depth == 1) ? RIDGE_OK
-                                                                                         : misplaced(r);
+        return r->place != VOCAB && list && r->inner_depth == 1 ? RIDGE_OK : misplaced(r);
     }
     if (r->depth == MAX_DEPTH)
         return ridge_fail(r->err, RIDGE_INVALID, "nested more than %d deep", MAX_DEPTH);
@@ -142,9 +188,10 @@ static int on_close(void *context)
     reader *r = context;
     if (r->inner_depth > 0) {
         r->inner_depth--;
-        return r->place != MERGES || proceed(r, end_merge(r));
+        return proceed(r, end_pair(r));
     }
     r->place = TREE;
+    r->pairs = 0;
     r->depth--;
     return 1;
 }
@@ -162,9 +209,10 @@ static int on_string(void *context, const unsigned char *data, size_t length)
 {
     reader *r = context;
     const char *bytes = (const char *)data;
+    if (r->inner_depth > 0)
+        return proceed(r, add_part(r, bytes, length));
     if (r->place == MERGES)
-        return proceed(r,
-                       r->inner_depth ? add_merge_part(r, bytes, length) : add_merge_line(r, bytes, length));
+        return proceed(r, add_merge_line(r, bytes, length));
     if (ridge_utf8_check(bytes, length) < length)
         return proceed(r, ridge_fail(r->err, RIDGE_INVALID, "a string is not UTF-8"));
     return proceed(r, attach(r, json_stringn_nocheck(bytes, length)));
@@ -173,6 +221,8 @@ static int on_string(void *context, const unsigned char *data, size_t length)
 static int on_number(void *context, const char *digits, size_t length)
 {
     reader *r = context;
+    if (r->place == SCORES)
+        return proceed(r, add_score(r, digits, length));
     if (r->place != VOCAB) {
         json_t *number = json_loadb(digits, length, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
         return proceed(r, number ? attach(r, number)
@@ -184,8 +234,8 @@ static int on_number(void *context, const char *digits, size_t length)
             return proceed(r, misplaced(r));
         id = 10 * id + (digits[i] - '0');
     }
-    ridge_piece token = {.bytes = r->key.data, .length = r->key.length};
-    return proceed(r, ridge_vocab_add(&r->out->tokenizer->vocab, id, token, RIDGE_TOKEN_IN_MODEL, r->err));
+    return proceed(r,
+                   ridge_vocab_add(&r->out->tokenizer->vocab, id, key_of(r), RIDGE_TOKEN_IN_MODEL, r->err));
 }
 
 static int on_boolean(void *context, int value)

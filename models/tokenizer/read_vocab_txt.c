@@ -174,18 +174,20 @@ static ridge_status describe(ridge_blueprint *out, json_t *settings, json_t *tok
                               roles[role].setting, text);
     }
     /* clang-format off */
-    out->description = json_pack("{so s{ss sO? sO? sO?} s{ss} s{ss ss} s{ss s[si] s[si]} s{ss}}",
+    out->description = json_pack(
+        "{so s{ss sb sb sO? sb} s{ss} s{ss ss ss si s{}} s{ss s[si] s[si]} s{ss ss sb}}",
         "added_tokens", list_by_id(tokens),
-        "normalizer", "type", "BertNormalizer",
-            "lowercase", json_object_get(settings, "do_lower_case"),
+        "normalizer", "type", "BertNormalizer", "clean_text", true,
+            "lowercase", !json_is_false(json_object_get(settings, "do_lower_case")),
             "strip_accents", json_object_get(settings, "strip_accents"),
-            "handle_chinese_chars", json_object_get(settings, "tokenize_chinese_chars"),
+            "handle_chinese_chars", !json_is_false(json_object_get(settings, "tokenize_chinese_chars")),
         "pre_tokenizer", "type", "BertPreTokenizer",
         "model", "type", "WordPiece", "unk_token", role_text(settings, UNK),
+            "continuing_subword_prefix", "##", "max_input_chars_per_word", 100, "vocab",
         "post_processor", "type", "BertProcessing",
             "cls", role_text(settings, CLS), ids[CLS],
             "sep", role_text(settings, SEP), ids[SEP],
-        "decoder", "type", "WordPiece");
+        "decoder", "type", "WordPiece", "prefix", "##", "cleanup", true);
     /* clang-format on */
     return out->description ? RIDGE_OK : ridge_out_of_memory(err);
 }

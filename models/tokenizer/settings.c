@@ -19,10 +19,8 @@ ridge_status ridge_set_chat_template(ridge_tokenizer *tokenizer, ridge_piece tex
 {
     if (ridge_utf8_check(text.bytes, text.length) < text.length || memchr(text.bytes, '\0', text.length))
         return ridge_fail(err, RIDGE_INVALID, "the chat template is not UTF-8 text");
-    char *copy = ridge_tokenizer_state(tokenizer, text.length + 1, NULL);
-    if (!copy)
-        return ridge_out_of_memory(err);
-    tokenizer->chat_template = memcpy(copy, text.bytes, text.length);
+    RIDGE_TRY(ridge_tokenizer_keep(tokenizer, &text, err));
+    tokenizer->chat_template = text.bytes;
     return RIDGE_OK;
 }
 

@@ -161,12 +161,9 @@ ridge_status ridge_build_split(ridge_blueprint *blueprint, json_t *options, ridg
     rule how = {0};
     RIDGE_TRY(read_behavior(&how.behavior, options, err));
     RIDGE_TRY(ridge_option_flag(&how.invert, options, "invert", err));
-    const json_t *pattern = json_object_get(options, "pattern");
-    bool literal = ridge_option_given(pattern, "String");
-    ridge_piece text = {0};
-    RIDGE_TRY(ridge_option_text(&text, pattern, literal ? "String" : "Regex", err));
-    if (!text.bytes)
-        return ridge_fail(err, RIDGE_INVALID, "pattern must hold a String or a Regex");
+    ridge_piece text;
+    bool literal;
+    RIDGE_TRY(ridge_option_pattern(&text, &literal, options, err));
     return add_pattern(blueprint->tokenizer, text, literal, how, err);
 }
 

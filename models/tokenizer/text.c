@@ -61,3 +61,26 @@ void ridge_text_release(ridge_text *text)
     free(text->bytes);
     free(text->origins);
 }
+
+void ridge_text_copy(ridge_text *text, const ridge_piece *piece, size_t begin, size_t end)
+{
+    while (begin < end) {
+        ridge_origin origin;
+        int32_t c = ridge_piece_next(&origin, piece, &begin);
+        ridge_text_append(text, c, origin);
+    }
+}
+
+size_t ridge_skip_spaces_back(const ridge_piece *piece, size_t at, size_t limit)
+{
+    for (size_t before = at; at > limit && ridge_is_space(ridge_utf8_previous(piece->bytes, &before));)
+        at = before;
+    return ridge_max(at, limit);
+}
+
+size_t ridge_skip_spaces(const ridge_piece *piece, size_t at)
+{
+    for (size_t after = at; at < piece->length && ridge_is_space(ridge_utf8_next(piece->bytes, &after));)
+        at = after;
+    return at;
+}

@@ -58,7 +58,7 @@ static inline void ridge_text_append(ridge_text *text, int32_t c, ridge_origin o
         text->bytes[at] = (char)c;
         return;
     }
-    text->length += (size_t)utf8proc_encode_char(c, (utf8proc_uint8_t *)text->bytes + at);
+    text->length += ridge_utf8_put(text->bytes + at, c);
     while (at < text->length)
         text->origins[at++] = origin;
 }
@@ -90,5 +90,13 @@ static inline int32_t ridge_piece_next(ridge_origin *origin, const ridge_piece *
     *origin = ridge_piece_origin(piece, begin, *at);
     return c;
 }
+
+/* Where the white space that starts at at ends, and where that which ends at at starts, limit at the least.
+ */
+size_t ridge_skip_spaces(const ridge_piece *piece, size_t at);
+size_t ridge_skip_spaces_back(const ridge_piece *piece, size_t at, size_t limit);
+
+/* Appends the characters [begin, end) of a piece as they are. */
+void ridge_text_copy(ridge_text *text, const ridge_piece *piece, size_t begin, size_t end);
 
 #endif

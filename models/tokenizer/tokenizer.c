@@ -23,6 +23,15 @@ void *ridge_tokenizer_state(ridge_tokenizer *tokenizer, size_t bytes, void (*rel
     return state->memory;
 }
 
+ridge_status ridge_tokenizer_keep(ridge_tokenizer *tokenizer, ridge_piece *text, ridge_error *err)
+{
+    char *copy = ridge_tokenizer_state(tokenizer, text->length + 1, NULL);
+    if (!copy)
+        return ridge_out_of_memory(err);
+    text->bytes = memcpy(copy, text->bytes, text->length);
+    return RIDGE_OK;
+}
+
 static ridge_status check_room(size_t stages, ridge_error *err)
 {
     if (stages == RIDGE_MAX_STAGES)
@@ -67,7 +76,7 @@ static ridge_status read_file(ridge_blueprint *out, char path[PATH_MAX], const c
     return ridge_in_context(status, path, err);
 }
 
-static ridge_status load(ridge_blueprint *blueprint, const char *folder, ridge_error *err)
+ridge_status ridge_blueprint_load(ridge_blueprint *blueprint, const char *folder, ridge_error *err)
 {
     char path[PATH_MAX];
     ridge_status status =
@@ -97,14 +106,23 @@ ridge_status ridge_blueprint_open(ridge_blueprint *out, ridge_error *err)
     return RIDGE_OK;
 }
 
-ridge_status ridge_blueprint_close(ridge_tokenizer **out, ridge_blueprint *blueprint, ridge_status status)
+void ridge_blueprint_release(ridge_blueprint *blueprint)
 {
     json_decref(blueprint->description);
     free(blueprint->merges.text.data);
     free(blueprint->merges.lengths);
-    *out = status == RIDGE_OK ? blueprint->tokenizer : NULL;
-    if (status != RIDGE_OK)
-        ridge_tokenizer_free(blueprint->tokenizer);
+    free(blueprint->scores.values);
+    ridge_tokenizer_free(blueprint->tokenizer);
+}
+
+ridge_status ridge_blueprint_close(ridge_tokenizer **out, ridge_blueprint *blueprint, ridge_status status)
+{
+    *out = NULL;
+    if (status == RIDGE_OK) {
+        *out = blueprint->tokenizer;
+        blueprint->tokenizer = NULL;
+    }
+    ridge_blueprint_release(blueprint);
     return status;
 }
 
@@ -113,7 +131,7 @@ ridge_status ridge_tokenizer_load(ridge_tokenizer **out, const char *folder, rid
     ridge_blueprint blueprint;
     ridge_status status = ridge_blueprint_open(&blueprint, err);
     if (status == RIDGE_OK)
-        status = load(&blueprint, folder, err);
+        status = ridge_blueprint_load(&blueprint, folder, err);
     return ridge_blueprint_close(out, &blueprint, status);
 }
 

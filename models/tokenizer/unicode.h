@@ -34,6 +34,12 @@ static inline int32_t ridge_utf8_previous(const char *bytes, size_t *at)
     return ridge_utf8_next(bytes, &start);
 }
 
+/* Writes a character, and returns its length. */
+static inline size_t ridge_utf8_put(char bytes[4], int32_t c)
+{
+    return (size_t)utf8proc_encode_char(c, (utf8proc_uint8_t *)bytes);
+}
+
 static inline bool ridge_between(int32_t c, int32_t first, int32_t last)
 {
     return c >= first && c <= last;

@@ -125,7 +125,8 @@ static void compose(ridge_text *out, const ridge_piece *in, const void *state)
 static ridge_status add_form(ridge_tokenizer *tokenizer, bool compatible, bool composed, ridge_error *err)
 {
     static const utf8proc_option_t options[] = {UTF8PROC_DECOMPOSE, UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT};
-    RIDGE_TRY(ridge_add_normalizer(tokenizer, (ridge_normalizer){decompose, &options[compatible]}, err));
+    RIDGE_TRY(ridge_add_normalizer(tokenizer,
+                                   (ridge_normalizer){.run = decompose, .state = &options[compatible]}, err));
     RIDGE_TRY(ridge_add_normalizer(tokenizer, (ridge_normalizer){.run = order_marks}, err));
     return composed ? ridge_add_normalizer(tokenizer, (ridge_normalizer){.run = compose}, err) : RIDGE_OK;
 }

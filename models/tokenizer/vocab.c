@@ -1,22 +1,16 @@
 #include "models/tokenizer/vocab.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const ridge_piece no_prefix = {.bytes = ""};
 
-/* FNV-1a, which can be carried on from a prefix. */
-static uint32_t hash_bytes(uint32_t hash, const char *bytes, size_t length)
-{
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ (unsigned char)bytes[i]) * 16777619U;
-    return hash;
-}
-
 /* The slot that holds the token, or the free one where it belongs. */
 static int32_t *probe(const ridge_vocab *vocab, const ridge_piece *prefix, const char *rest, size_t length)
 {
-    uint32_t hash = hash_bytes(hash_bytes(2166136261U, prefix->bytes, prefix->length), rest, length);
+    uint32_t hash =
+        ridge_hash_bytes(ridge_hash_bytes(RIDGE_HASH_START, prefix->bytes, prefix->length), rest, length);
     for (size_t at = hash ^ hash >> 15;; at++) {
         int32_t *slot = &vocab->slots[at & (vocab->slot_count - 1)];
         if (!*slot)
@@ -95,4 +89,34 @@ int32_t ridge_vocab_find_joined(const ridge_vocab *vocab, const ridge_piece *pre
 int32_t ridge_vocab_find(const ridge_vocab *vocab, const char *bytes, size_t length)
 {
     return ridge_vocab_find_joined(vocab, &no_prefix, bytes, length);
+}
+
+int32_t ridge_vocab_find_in_model(const ridge_vocab *vocab, const char *bytes, size_t length)
+{
+    int32_t id = ridge_vocab_find(vocab, bytes, length);
+    return ridge_vocab_has(vocab, id, RIDGE_TOKEN_IN_MODEL) ? id : -1;
+}
+
+ridge_status ridge_merges_add(ridge_merges *merges, ridge_piece left, ridge_piece right, ridge_error *err)
+{
+    if (left.length + right.length > RIDGE_MAX_TOKEN_BYTES)
+        return ridge_fail(err, RIDGE_INVALID, "merge %zu is longer than %d bytes", merges->count + 1,
+                          RIDGE_MAX_TOKEN_BYTES);
+    if (!ridge_grow(&merges->lengths, &merges->capacity, merges->count + 1, sizeof *merges->lengths))
+        return ridge_out_of_memory(err);
+    RIDGE_TRY(ridge_bytes_append(&merges->text, left.bytes, left.length, err));
+    RIDGE_TRY(ridge_bytes_append(&merges->text, right.bytes, right.length, err));
+    merges->lengths[merges->count++] =
+        (struct ridge_merge_lengths){(uint16_t)left.length, (uint16_t)right.length};
+    return RIDGE_OK;
+}
+
+ridge_status ridge_scores_add(ridge_scores *scores, double score, ridge_error *err)
+{
+    if (!isfinite(score))
+        return ridge_fail(err, RIDGE_INVALID, "the score of token %zu is not a finite number", scores->count);
+    if (!ridge_grow(&scores->values, &scores->capacity, scores->count + 1, sizeof *scores->values))
+        return ridge_out_of_memory(err);
+    scores->values[scores->count++] = score;
+    return RIDGE_OK;
 }

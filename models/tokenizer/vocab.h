@@ -45,6 +45,17 @@ void ridge_vocab_release(ridge_vocab *vocab);
 int32_t ridge_vocab_find_joined(const ridge_vocab *vocab, const ridge_piece *prefix, const char *rest,
                                 size_t length);
 int32_t ridge_vocab_find(const ridge_vocab *vocab, const char *bytes, size_t length);
+int32_t ridge_vocab_find_in_model(const ridge_vocab *vocab, const char *bytes, size_t length);
+
+#define RIDGE_HASH_START 2166136261U
+
+/* FNV-1a, which can be carried on from a prefix. */
+static inline uint32_t ridge_hash_bytes(uint32_t hash, const char *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ (unsigned char)bytes[i]) * 16777619U;
+    return hash;
+}
 
 /* Whether id names a token that has one of the flags. */
 static inline bool ridge_vocab_has(const ridge_vocab *vocab, int32_t id, unsigned flags)
@@ -62,9 +73,19 @@ static inline ridge_piece ridge_vocab_text(const ridge_vocab *vocab, int32_t id)
 typedef struct {
     ridge_bytes text;
     struct ridge_merge_lengths {
-        size_t left, right;
+        uint16_t left, right;
     } * lengths;
     size_t count, capacity;
 } ridge_merges;
+
+ridge_status ridge_merges_add(ridge_merges *merges, ridge_piece left, ridge_piece right, ridge_error *err);
+
+/* By id. */
+typedef struct {
+    double *values;
+    size_t count, capacity;
+} ridge_scores;
+
+ridge_status ridge_scores_add(ridge_scores *scores, double score, ridge_error *err);
 
 #endif
