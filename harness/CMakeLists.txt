@@ -29,6 +29,7 @@ add_library(ridge_harness STATIC
     measure/stats.c
     measure/subject.c
     measure/tuning.c
+    measure/weight_cache.c
     measure/workload.c
     report/answer.c
     report/bounds.c

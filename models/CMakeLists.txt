@@ -30,6 +30,7 @@ target_include_directories(ridge_models PUBLIC include)
 target_link_libraries(ridge_models PUBLIC ridge_kernels)
 
 add_subdirectory(io)
+add_subdirectory(cache)
 add_subdirectory(tokenizer)
 add_subdirectory(decode)
 add_subdirectory(encode)

@@ -4,7 +4,7 @@
 
 #include "kernels/core/common.h"
 #include "kernels/core/ctx.h"
-#include "kernels/formats/block.h"
+#include "kernels/formats/int8.h"
 #include "models/calibrate/statistics.h"
 #include "models/shapes.h"
 
@@ -46,6 +46,33 @@ static ridge_status check_values(const convert_job *job, const float *values, ri
     if (largest > job->format->largest && tensor->format != job->format)
         return ridge_fail(err, RIDGE_UNSUPPORTED, "%s: tensor %s holds a weight of size %g, too large for %s",
                           tensor->path, tensor->name, largest, job->format->name);
+    return RIDGE_OK;
+}
+
+/* Of all the formats, only int8 has rows of finite weights that its kernels cannot take: see int8.h. */
+static bool breaks_int8_bounds(const char *row, size_t cols)
+{
+    const int8_t *codes = (const int8_t *)row + sizeof(float);
+    bool broken = false;
+    for (size_t first = 0; first < cols; first += RIDGE_BLOCK) {
+        int squares[2] = {0, 0};
+        for (size_t i = 0; i < RIDGE_BLOCK; i++) {
+            squares[ridge_half_of(i)] += codes[first + i] * codes[first + i];
+            broken |= codes[first + i] == INT8_MIN;
+        }
+        broken |=
+            squares[0] > RIDGE_INT8_NORM * RIDGE_INT8_NORM || squares[1] > RIDGE_INT8_NORM * RIDGE_INT8_NORM;
+    }
+    return broken;
+}
+
+static ridge_status copy_row(const convert_job *job, const char *stored, size_t row, ridge_error *err)
+{
+    const ridge_tensor *tensor = job->what.piece->tensor;
+    if (job->format == &ridge_format_int8 && breaks_int8_bounds(stored, job->cols))
+        return ridge_fail(err, RIDGE_INVALID, "%s: row %zu of tensor %s has codes beyond the bounds of int8",
+                          tensor->path, row, tensor->name);
+    job->sink(job->user, row, stored);
     return RIDGE_OK;
 }
 
@@ -97,7 +124,7 @@ static ridge_status file_rows(const convert_job *job, buffers in, size_t first, 
         ridge_dequantize(job->what.ctx, in.values, tensor->format, raw, job->cols);
         RIDGE_TRY(check_values(job, in.values, err));
         if (tensor->format == job->format)
-            job->sink(job->user, first + i, raw);
+            RIDGE_TRY(copy_row(job, raw, first + i, err));
         else
             quantize_row(job, in, first + i);
     }

@@ -32,6 +32,13 @@ static inline uint64_t ridge_entry_bytes(const ridge_entry *entry)
     return entry->rows * (w ? w->format->row_bytes(w->cols) : sizeof(float));
 }
 
+/* In memory, packed. */
+static inline size_t ridge_entry_room(const ridge_entry *entry)
+{
+    size_t panels = (entry->rows + RIDGE_PANEL - 1) / RIDGE_PANEL;
+    return entry->matrix ? ridge_matrix_bytes(entry->matrix) : panels * RIDGE_PANEL * sizeof(float);
+}
+
 typedef struct {
     const ridge_ctx *ctx;
     const ridge_source *source;

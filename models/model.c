@@ -1,6 +1,7 @@
 /* Loading a model: declare its tensors, place them in one block of memory, and fill it. */
 #include "kernels/core/common.h"
 #include "kernels/core/ctx.h"
+#include "models/cache/cached.h"
 #include "models/decode/key_basis.h"
 #include "models/fill.h"
 #include "models/plan.h"
@@ -9,22 +10,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Matrices that are multiplied come first, in the order of a pass, so that a token reads one run of memory.
+/* Matrices that are multiplied come first, in the order of a pass, so that a token reads one run of
+ * memory.
  */
 static void lay_out(ridge_model *model, const ridge_manifest *manifest)
 {
     const ridge_entry *end = manifest->entries + manifest->count;
     for (const ridge_entry *entry = manifest->entries; entry < end; entry++)
         if (entry->matrix && entry->matrix->kernel)
-            entry->matrix->data = ridge_arena_take(&model->memory, ridge_matrix_bytes(entry->matrix));
+            entry->matrix->data = ridge_arena_take(&model->memory, ridge_entry_room(entry));
     model->stats.streamed = (ridge_span){model->memory.base, model->memory.used};
 
     for (const ridge_entry *entry = manifest->entries; entry < end; entry++) {
         if (!entry->matrix)
-            *entry->vector =
-                ridge_arena_take(&model->memory, ridge_round_up(entry->rows, RIDGE_PANEL) * sizeof(float));
+            *entry->vector = ridge_arena_take(&model->memory, ridge_entry_room(entry));
         else if (!entry->matrix->kernel)
-            entry->matrix->data = ridge_arena_take(&model->memory, ridge_matrix_bytes(entry->matrix));
+            entry->matrix->data = ridge_arena_take(&model->memory, ridge_entry_room(entry));
     }
 }
 
@@ -84,7 +85,8 @@ static ridge_status load(ridge_manifest *manifest, ridge_ctx *ctx, const ridge_l
     lay_out(model, manifest);
     ridge_arena_expose(&model->memory, model->stats.streamed.bytes);
     RIDGE_TRY(share_matrices(model, manifest, err));
-    return ridge_fill_weights(ctx, manifest, options, err);
+    return options->cache_folder ? ridge_fill_cached(ctx, manifest, options, err)
+                                 : ridge_fill_weights(ctx, manifest, options, err);
 }
 
 ridge_status ridge_model_load_with(ridge_model **out, ridge_ctx *ctx, const ridge_source *source,

@@ -15,12 +15,19 @@ static ridge_status parse_format(const ridge_format **out, const ridge_registry 
     *out = ridge_registry_format_find(registry, name);
     if (*out)
         return RIDGE_OK;
-    char known[256] = "";
+    if (ridge_mix_find(name))
+        return ridge_fail(err, RIDGE_INVALID,
+                          "recipe '%s': %s is a mix, which only the start of a recipe can name", recipe,
+                          name);
+    char known[256] = "", mixes[128] = "";
     for (size_t i = 0; i < ridge_registry_format_count(registry); i++)
         if (!ridge_registry_format_at(registry, i)->activations)
             ridge_list_append(known, sizeof known, ridge_registry_format_at(registry, i)->name);
-    return ridge_fail(err, RIDGE_INVALID, "unknown recipe '%s': no format is named '%s'; the formats are %s",
-                      recipe, name, known);
+    for (size_t i = 0; ridge_mix_at(i); i++)
+        ridge_list_append(mixes, sizeof mixes, ridge_mix_name(ridge_mix_at(i)));
+    return ridge_fail(err, RIDGE_INVALID,
+                      "unknown recipe '%s': no format is named '%s'; the formats are %s; the mixes are %s",
+                      recipe, name, known, mixes);
 }
 
 static ridge_status parse_part(ridge_recipe *out, const ridge_registry *registry, char *clause,

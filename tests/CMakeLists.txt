@@ -18,7 +18,7 @@ function(ridge_add_test name label)
     target_link_libraries(test_${area}_${name} PRIVATE ${ARG_LIBRARIES} ridge_test_support)
     add_test(NAME ${area}/${name} COMMAND test_${area}_${name})
     set_tests_properties(${area}/${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900
-        ENVIRONMENT "XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/no-config")
+        ENVIRONMENT "XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/no-config;RIDGE_CACHE_GB=0")
 endfunction()
 
 foreach(area kernels roofline io tokenizer models tasks harness plugin lab emulated)

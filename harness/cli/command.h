@@ -31,6 +31,7 @@
 #define OPT_TUNING OPT(22)
 #define OPT_CALIBRATE OPT(23)
 #define OPT_QUICK OPT(25)
+#define OPT_CACHE OPT(26) /* --no-cache */
 #define OPT_OPS OPT(27)
 #define OPT_LIMITS OPT(28) /* --threshold and --noise */
 #define OPT_PLUGIN OPT(30) /* and --check-timeout */
@@ -39,7 +40,7 @@
 #define OPT_GENERATE OPT(41) /* sampling and drafts */
 #define OPT_CONTEXT OPT(42)
 #define OPT_PREFIX OPT(43)
-#define OPT_ENGINE (OPT_NUMA | OPT_PLUGIN | OPT_THREADS | OPT_ISA | OPT_KERNEL | OPT_TUNING)
+#define OPT_ENGINE (OPT_NUMA | OPT_PLUGIN | OPT_THREADS | OPT_ISA | OPT_KERNEL | OPT_TUNING | OPT_CACHE)
 
 typedef struct {
     const char *name;

@@ -156,8 +156,8 @@ static ridge_status add_plugin(void *field, const option_spec *spec, const char 
 #define AT(field) offsetof(run_options, field)
 
 static const option_spec specs[] = {
-    {OPT_QUANT, "-q", "--quant", "RECIPE", "BASE[+PART=FORMAT]..., such as q4_0 or int8+emb=int4", add_recipe,
-     AT(recipes), 0, 0},
+    {OPT_QUANT, "-q", "--quant", "RECIPE", "BASE[+PART=FORMAT]..., such as q4_k_m or int8+emb=int4",
+     add_recipe, AT(recipes), 0, 0},
     {OPT_CALIBRATE, "", "--calibrate", "FILE",
      "sample text, by which to quantize to 2 to 6 bits with less error", parse_text, AT(calibrate), 1, 0},
     {OPT_CALIBRATE, "", "--calibrate-tokens", "N", "the most of it to use (default 16384)", parse_size,
@@ -234,6 +234,8 @@ static const option_spec specs[] = {
      AT(any_rounding), 0, 0},
     {OPT_TUNING, "", "--no-tuning", NULL, "ignore what 'ridge kernels tune' saved", NULL, AT(no_tuning), 0,
      0},
+    {OPT_CACHE, "", "--no-cache", NULL, "neither read nor write the cache of converted weights", NULL,
+     AT(no_cache), 0, 0},
     {OPT_FILTER, "", "--filter", "REGEX", "only the variants whose names match", parse_text, AT(filter), 0,
      0},
     {OPT_LIMITS, "", "--threshold", "PERCENT",

@@ -10,6 +10,7 @@
 engine_config engine_config_of(const run_options *options)
 {
     return (engine_config){.threads = options->threads.items[0],
+                           .no_cache = options->no_cache,
                            .isa = options->isas.items[0],
                            .kernels = options->kernels.items[0],
                            .tuning = options->tuning,

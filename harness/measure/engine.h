@@ -17,6 +17,7 @@ typedef struct {
     const ridge_registry *registry;
     ridge_numa numa;
     const unsigned *node; /* the only one to use, if not NULL */
+    bool no_cache;        /* its models are converted afresh */
 } engine_config;
 
 /* The first values of -t, --isa and --kernel. */

@@ -131,7 +131,8 @@ static ridge_status measure_group(case_group *group, ridge_error *err)
         result_add_value(result, one->about, "weight_bytes", "bytes", (double)subject->weight_bytes);
         result_add_value(result, one->about, "bits_per_weight", "bits",
                          8 * (double)subject->weight_bytes / (double)subject->parameters);
-        result_add_value(result, one->about, "load_s", "s", subject->load_s);
+        json_object_set_new(result_add_value(result, one->about, "load_s", "s", subject->load_s), "cached",
+                            json_boolean(subject->load_cached));
     }
     if (group->plan->timed)
         RIDGE_TRY(time_cases(group, err));

@@ -32,21 +32,24 @@ double footprint_of_self(void)
 /* In memory that parent and child share. */
 typedef struct {
     bool finished;
-    double bytes;
+    double bytes, load_s;
+    bool load_cached;
     ridge_status status;
     ridge_error err;
 } child_report;
 
 /* Releases nothing, since the process is about to end. */
-static ridge_status run_once(const plan_case *one, uint64_t seed, ridge_error *err)
+static ridge_status run_once(const plan_case *one, const run_job *job, ridge_error *err)
 {
+    /* Notes are left to the parent, which loads the model too. */
+    const ridge_progress bar = {.update = job->progress->update, .user = job->progress->user};
     engine_config config = one->subject->config;
     config.threads = one->threads;
     run_engine engine;
     workload work;
     RIDGE_TRY(engine_open(&engine, &config, err));
-    RIDGE_TRY(subject_load(one->subject, engine.ctx, NULL, err));
-    RIDGE_TRY(workload_open(&work, engine.ctx, one->subject->model, &one->shape, seed, err));
+    RIDGE_TRY(subject_load(one->subject, engine.ctx, &bar, err));
+    RIDGE_TRY(workload_open(&work, engine.ctx, one->subject->model, &one->shape, job->options->seed, err));
     RIDGE_TRY(workload_fill(&work, err));
     for (work_phase phase = 0; phase < PHASE_END; phase++)
         RIDGE_TRY(workload_run(&work, phase, one->shape.tokens[phase], err));
@@ -59,8 +62,10 @@ static _Noreturn void be_child(child_report *report, run_plan *plan, const plan_
     /* The task's data came along, and is no part of the recipe's memory. */
     task_free(plan->task);
     malloc_trim(0);
-    report->status = run_once(one, plan->job->options->seed, &report->err);
+    report->status = run_once(one, plan->job, &report->err);
     report->bytes = footprint_of_self();
+    report->load_s = one->subject->load_s;
+    report->load_cached = one->subject->load_cached;
     report->finished = true;
     _exit(0);
 }
@@ -92,6 +97,8 @@ ridge_status footprint_of_case(double *bytes, run_plan *plan, const plan_case *o
                               ? ridge_fail(err, RIDGE_SYSTEM, "cannot start a process: %s", strerror(errno))
                               : await_child(child, report, one->subject->recipe.name, err);
     *bytes = report->bytes;
+    one->subject->load_s = report->load_s;
+    one->subject->load_cached = report->load_cached;
     munmap(report, sizeof *report);
     return status;
 }

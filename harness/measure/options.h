@@ -97,6 +97,7 @@ typedef struct {
     percentage threshold, noise;
     ridge_numa numa;
     bool ops;
+    bool no_cache;
     bool no_header, lines, quick, help;
     uint64_t given; /* the OPT_ flags of the options that were given */
     /* Of generation. A size is 0 if it was not given. */

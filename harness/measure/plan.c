@@ -57,6 +57,7 @@ static ridge_status expand(run_plan *plan, const size_list *threads, const work_
                                    .source = plan->source,
                                    .recipe = recipes.items[i % recipes.count],
                                    .config = {.threads = size_list_max(threads),
+                                              .no_cache = options->no_cache,
                                               .isa = options->isas.items[variants / n_kernels],
                                               .kernels = options->kernels.items[variants % n_kernels],
                                               .tuning = options->tuning,

@@ -1,6 +1,7 @@
 #include "harness/measure/subject.h"
 
 #include "harness/measure/calibrate.h"
+#include "harness/measure/weight_cache.h"
 #include "harness/report/operations.h"
 #include "kernels/core/common.h"
 
@@ -108,13 +109,17 @@ ridge_status subject_load(model_subject *subject, ridge_ctx *ctx, const ridge_pr
 {
     if (subject->model)
         return RIDGE_OK;
+    char folder[PATH_MAX];
+    ridge_load_options options = {
+        .version = RIDGE_API_VERSION, .progress = progress, .calibration = subject->calibration};
+    if (!subject->config.no_cache)
+        RIDGE_TRY(weight_cache_use(&options, folder, err));
     double began = ridge_now();
-    RIDGE_TRY(ridge_model_load_with(&subject->model, ctx, subject->source, &subject->recipe,
-                                    &(ridge_load_options){.version = RIDGE_API_VERSION,
-                                                          .progress = progress,
-                                                          .calibration = subject->calibration},
-                                    err));
-    subject->load_s = ridge_now() - began;
+    RIDGE_TRY(ridge_model_load_with(&subject->model, ctx, subject->source, &subject->recipe, &options, err));
+    if (subject->load_s == 0) {
+        subject->load_s = ridge_now() - began;
+        subject->load_cached = ridge_model_get_stats(subject->model)->cached;
+    }
     return RIDGE_OK;
 }
 

@@ -16,7 +16,9 @@ typedef struct {
     engine_config config; /* of the engine that loads it; one that differs only in threads may run it */
     uint64_t parameters, weight_bytes; /* set by a survey */
     ridge_model *model;                /* NULL unless loaded */
+    /* Of its first load, which a later one finds in the cache. */
     double load_s;
+    bool load_cached;
 } model_subject;
 
 typedef struct {

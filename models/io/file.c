@@ -80,7 +80,7 @@ ridge_status ridge_cache_folder(char path[PATH_MAX], const char *name, ridge_err
     if (!home && getpwuid_r(getuid(), &entry, strings, sizeof strings, &user) == 0 && user)
         home = user->pw_dir;
     if (!home)
-        return ridge_fail(err, RIDGE_SYSTEM, "there is no folder for downloads: set HOME or XDG_CACHE_HOME");
+        return ridge_fail(err, RIDGE_SYSTEM, "there is no folder for caches: set HOME or XDG_CACHE_HOME");
     return ridge_path(path, err, "%s/.cache/%s", home, name);
 }
 

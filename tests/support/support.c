@@ -14,6 +14,12 @@ static size_t n_kept;
 static char root[4096];
 static bool any_unavailable;
 
+/* No program that a test runs may touch the user's cache of converted weights. */
+__attribute__((constructor)) static void turn_off_cache(void)
+{
+    setenv("RIDGE_CACHE_GB", "0", 1);
+}
+
 _Noreturn void test_fail_at(const char *file, int line, const char *format, ...)
 {
     va_list args;

@@ -75,6 +75,7 @@ typedef struct {
     /* Where converted weights are kept for the next load, and looked for; NULL for nowhere. A cache that
      * cannot be used costs a note to progress, never the load. */
     const char *cache_folder;
+    uint64_t cache_limit; /* the most bytes in that folder; default 20 GB */
     /* Statistics of activations, by which to lower the error of quantizing; or NULL. */
     const struct ridge_calibration *calibration;
 } ridge_load_options;
@@ -98,6 +99,7 @@ typedef struct {
     /* The same weights as streamed, matrix by matrix, in panels. */
     const ridge_parts *matrices;
     size_t n_matrices;
+    bool cached; /* the weights came from the cache folder */
 } ridge_model_stats;
 
 const ridge_model_stats *ridge_model_get_stats(const ridge_model *model);
