@@ -6,14 +6,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Whether the file has a column after a column. A view can undo an architecture's transposing. */
+static bool by_columns(const ridge_piece *piece)
+{
+    return piece->order.transposed != (piece->tensor->arrangement == RIDGE_BY_COLUMNS);
+}
+
+static size_t cols_of(const ridge_piece *piece)
+{
+    return piece->tensor->shape[piece->order.transposed ? 0 : piece->tensor->rank - 1];
+}
+
 ridge_status ridge_piece_open(ridge_piece_reader *out, const ridge_piece *piece, size_t first, size_t count,
                               ridge_error *err)
 {
     const ridge_tensor *tensor = piece->tensor;
     *out = (ridge_piece_reader){.piece = piece, .first = first, .count = count};
-    if (!tensor || !piece->order.transposed || count == 0)
+    if (!tensor || !by_columns(piece) || count == 0)
         return RIDGE_OK;
-    const size_t cols = tensor->shape[0], size = tensor->format->row_bytes(1);
+    if (piece->order.kv_groups)
+        return ridge_fail(err, RIDGE_UNSUPPORTED,
+                          "%s: tensor %s is a transposed view; save a .contiguous() copy of it", tensor->path,
+                          tensor->name);
+    const size_t cols = cols_of(piece), size = tensor->format->row_bytes(1);
     assert(tensor->format->block == 1 && (size == sizeof(float) || size == sizeof(uint16_t)));
     out->columns = malloc(cols * count * size);
     if (!out->columns)
@@ -42,7 +57,7 @@ RIDGE_INLINE void transpose(char *dst, const char *src, size_t count, size_t col
 static void read_transposed(char *dst, const ridge_piece_reader *reader, size_t first, size_t count)
 {
     const ridge_tensor *tensor = reader->piece->tensor;
-    const size_t cols = tensor->shape[0], stride = reader->count, size = tensor->format->row_bytes(1);
+    const size_t cols = cols_of(reader->piece), stride = reader->count, size = tensor->format->row_bytes(1);
     const char *src = reader->columns + (first - reader->first) * size;
     if (size == sizeof(float))
         transpose(dst, src, count, cols, stride, sizeof(float));
@@ -78,13 +93,13 @@ ridge_status ridge_piece_read(void *dst, const ridge_piece_reader *reader, size_
 {
     const ridge_piece *piece = reader->piece;
     const ridge_tensor *tensor = piece->tensor;
-    if (piece->order.transposed) {
+    if (by_columns(piece)) {
         read_transposed(dst, reader, first, count);
         return RIDGE_OK;
     }
     if (piece->order.kv_groups && tensor->rank == 1)
         return read_grouped(dst, piece, 0, piece->rows, tensor->format->row_bytes(1), err);
-    const size_t row_bytes = tensor->format->row_bytes(tensor->shape[tensor->rank - 1]);
+    const size_t row_bytes = tensor->format->row_bytes(cols_of(piece));
     if (piece->order.kv_groups)
         return read_grouped(dst, piece, first, first + count, row_bytes, err);
     return ridge_tensor_read(dst, tensor, first * row_bytes, count * row_bytes, err);

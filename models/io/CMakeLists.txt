@@ -1,6 +1,7 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET GLOBAL libcrypto)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET GLOBAL libcurl>=7.87)
+pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
 
 target_sources(ridge_models PRIVATE
     checkpoint.c
@@ -15,6 +16,9 @@ target_sources(ridge_models PRIVATE
     hub.c
     hub_client.c
     json.c
+    pickle.c
+    pytorch.c
     safetensors.c
     sha256.c)
-target_link_libraries(ridge_models PUBLIC PkgConfig::JANSSON PRIVATE PkgConfig::CRYPTO PkgConfig::CURL)
+target_link_libraries(ridge_models PUBLIC PkgConfig::JANSSON PRIVATE PkgConfig::CRYPTO PkgConfig::CURL
+    PkgConfig::ZIP)

@@ -4,6 +4,7 @@
 #include "models/io/file.h"
 #include "models/io/gguf_parts.h"
 #include "models/io/json.h"
+#include "models/io/pytorch.h"
 #include "models/io/safetensors.h"
 #include "models/io/sha256.h"
 
@@ -15,8 +16,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define WHOLE "model.safetensors"
-#define INDEX "model.safetensors.index.json"
+typedef struct {
+    const char *name;
+    bool index; /* of shards */
+    ridge_status (*read)(ridge_tensor_list *list, int fd, uint64_t size, const char *path, ridge_error *err);
+} container;
+
+/* In order of preference. */
+static const container containers[] = {
+    {"model.safetensors", false, ridge_safetensors_read},
+    {"model.safetensors.index.json", true, ridge_safetensors_read},
+    {"pytorch_model.bin", false, ridge_pytorch_read},
+    {"pytorch_model.bin.index.json", true, ridge_pytorch_read},
+};
 
 typedef struct {
     char *path;
@@ -26,8 +38,9 @@ typedef struct {
 
 struct ridge_checkpoint {
     ridge_repo *repo;
-    const ridge_gguf *gguf; /* the first file, if they are GGUF files */
-    weight_file *files;     /* in the order of their names */
+    const container *container; /* unless they are GGUF files */
+    const ridge_gguf *gguf;     /* the first file, if they are GGUF files */
+    weight_file *files;         /* in the order of their names */
     size_t n_files;
     ridge_tensor_list tensors; /* in the order of their names, once all files are in */
 };
@@ -55,7 +68,7 @@ static ridge_status add_file(ridge_checkpoint *checkpoint, const char *name, rid
     if (checkpoint->gguf)
         return ridge_gguf_read_part(&checkpoint->tensors, checkpoint->gguf, checkpoint->n_files - 1, file->fd,
                                     path, err);
-    return ridge_safetensors_read(&checkpoint->tensors, file->fd, (uint64_t)info.st_size, path, err);
+    return checkpoint->container->read(&checkpoint->tensors, file->fd, (uint64_t)info.st_size, path, err);
 }
 
 static int by_name(const void *a, const void *b)
@@ -116,29 +129,21 @@ static ridge_status add_shards(ridge_checkpoint *checkpoint, json_t *map, const 
     return RIDGE_OK;
 }
 
-static ridge_status open_sharded(ridge_checkpoint *checkpoint, ridge_error *err)
+static ridge_status open_container(ridge_checkpoint *checkpoint, const container *chosen, ridge_error *err)
 {
+    checkpoint->container = chosen;
+    if (!chosen->index) {
+        RIDGE_TRY(add_file(checkpoint, chosen->name, err));
+        return sort_tensors(&checkpoint->tensors, err);
+    }
     char path[PATH_MAX];
     json_t *index;
-    RIDGE_TRY(ridge_repo_fetch(checkpoint->repo, INDEX, err));
-    RIDGE_TRY(ridge_path(path, err, "%s/" INDEX, ridge_repo_folder(checkpoint->repo)));
+    RIDGE_TRY(ridge_repo_fetch(checkpoint->repo, chosen->name, err));
+    RIDGE_TRY(ridge_path(path, err, "%s/%s", ridge_repo_folder(checkpoint->repo), chosen->name));
     RIDGE_TRY(ridge_json_load(&index, path, err));
     ridge_status status = add_shards(checkpoint, json_object_get(index, "weight_map"), path, err);
     json_decref(index);
     return status;
-}
-
-/* For a repo with no safetensors: refuses the weights that it has by name, or else leaves err as it is. */
-static ridge_status refuse_others(ridge_repo *repo, ridge_error *err)
-{
-    static const char *const others[] = {"pytorch_model.bin", "pytorch_model.bin.index.json"};
-    for (size_t i = 0; i < RIDGE_COUNT(others); i++)
-        if (ridge_repo_has(repo, others[i]))
-            return ridge_fail(err, RIDGE_UNSUPPORTED,
-                              "%s has only %s, which is not supported; save it as safetensors with "
-                              "Transformers' save_pretrained()",
-                              ridge_repo_name(repo), others[i]);
-    return RIDGE_NOT_FOUND;
 }
 
 static bool is_present(const ridge_repo *repo, const char *name)
@@ -150,19 +155,24 @@ static bool is_present(const ridge_repo *repo, const char *name)
 
 static ridge_status open_files(ridge_checkpoint *checkpoint, ridge_error *err)
 {
-    ridge_repo *repo = checkpoint->repo;
+    const container *end = containers + RIDGE_COUNT(containers);
     /* What is here already is found without a question to the hub. */
-    if (is_present(repo, INDEX) && !is_present(repo, WHOLE))
-        return open_sharded(checkpoint, err);
-    ridge_status status = add_file(checkpoint, WHOLE, err);
-    if (status != RIDGE_NOT_FOUND)
-        return status == RIDGE_OK ? sort_tensors(&checkpoint->tensors, err) : status;
+    for (const container *c = containers; c < end; c++)
+        if (is_present(checkpoint->repo, c->name))
+            return open_container(checkpoint, c, err);
 
-    ridge_error why;
-    status = ridge_repo_fetch(repo, INDEX, &why);
-    if (status == RIDGE_NOT_FOUND)
-        return refuse_others(repo, err);
-    return status == RIDGE_OK ? open_sharded(checkpoint, err) : ridge_fail(err, status, "%s", why.message);
+    /* If there is none at all, err tells of the first. */
+    for (const container *c = containers; c < end; c++) {
+        ridge_error why;
+        ridge_status status = ridge_repo_fetch(checkpoint->repo, c->name, &why);
+        if (status == RIDGE_OK)
+            return open_container(checkpoint, c, err);
+        if (status != RIDGE_NOT_FOUND)
+            return ridge_fail(err, status, "%s", why.message);
+        if (c == containers)
+            ridge_error_set(err, status, "%s", why.message);
+    }
+    return RIDGE_NOT_FOUND;
 }
 
 static ridge_status open_parts(ridge_checkpoint *checkpoint, ridge_error *err)
@@ -256,6 +266,10 @@ ridge_status ridge_checkpoint_hash(char hex[65], const ridge_checkpoint *checkpo
 ridge_status ridge_tensor_read(void *dst, const ridge_tensor *tensor, uint64_t offset, size_t bytes,
                                ridge_error *err)
 {
+    if (tensor->arrangement == RIDGE_SCATTERED)
+        return ridge_fail(err, RIDGE_UNSUPPORTED,
+                          "%s: tensor %s is a strided or negated view; save a .contiguous().clone() of it",
+                          tensor->path, tensor->name);
     if (offset > tensor->bytes || bytes > tensor->bytes - offset)
         return ridge_fail(err, RIDGE_INVALID, "%s: %zu bytes at %" PRIu64 " lie outside tensor %s",
                           tensor->path, bytes, offset, tensor->name);

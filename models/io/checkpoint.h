@@ -1,4 +1,4 @@
-/* A model's tensors by name, from one safetensors file or from shards. */
+/* A model's tensors by name, from safetensors, PyTorch or GGUF files, whole or in shards. */
 #ifndef RIDGE_IO_CHECKPOINT_H
 #define RIDGE_IO_CHECKPOINT_H
 
@@ -8,12 +8,20 @@
 
 #define RIDGE_MAX_RANK 8
 
+/* Only PyTorch has any but the first. */
+typedef enum {
+    RIDGE_BY_ROWS,
+    RIDGE_BY_COLUMNS, /* a matrix whose bytes are those of its transpose */
+    RIDGE_SCATTERED,  /* any other view, which cannot be read */
+} ridge_arrangement;
+
 typedef struct {
     const char *name;
     const char *path;           /* of its file, for messages */
     const char *dtype;          /* as the file spells it */
     const ridge_format *format; /* NULL for a type that is no weight format, such as I64 */
     size_t rank, shape[RIDGE_MAX_RANK];
+    ridge_arrangement arrangement;
     int fd;
     uint64_t offset, bytes; /* checked to lie inside the file, and to match the shape */
 } ridge_tensor;

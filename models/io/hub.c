@@ -325,14 +325,6 @@ ridge_status ridge_repo_fetch(ridge_repo *repo, const char *file, ridge_error *e
     return repo->ref[0] ? RIDGE_OK : ridge_repo_settle(repo, err);
 }
 
-bool ridge_repo_has(ridge_repo *repo, const char *file)
-{
-    char path[PATH_MAX];
-    ridge_hub_entry entry;
-    return path_in_folder(path, repo, file, NULL) == RIDGE_OK &&
-           (exists(path) || look_up(&entry, repo, file, NULL) == RIDGE_OK);
-}
-
 ridge_status ridge_repo_hash(char hex[65], const ridge_repo *repo, const char *file, ridge_error *err)
 {
     char path[PATH_MAX], target[PATH_MAX] = "";

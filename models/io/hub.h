@@ -29,9 +29,6 @@ const char *ridge_repo_folder(const ridge_repo *repo);
  * the cache stands in for the hub and lacks it. */
 ridge_status ridge_repo_fetch(ridge_repo *repo, const char *file, ridge_error *err);
 
-/* Whether the model is known to have a file. Nothing is downloaded. */
-bool ridge_repo_has(ridge_repo *repo, const char *file);
-
 /* For files that cannot be done without: while this is on, the hub is asked for what the cache lacks, though
  * it seemed out of reach, and a failure is RIDGE_SYSTEM. HF_HUB_OFFLINE still holds. */
 void ridge_repo_insist(ridge_repo *repo, bool on);

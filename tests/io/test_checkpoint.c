@@ -173,7 +173,7 @@ static void other_weight_formats_are_refused_by_name(void **state)
     test_write_text(folder, "model-q4_0.gguf", "GGUF");
     assert_fails(open_folder(folder, &err), RIDGE_NOT_FOUND, "name one of its GGUF files");
     const char *archive = test_write_text(folder, "pytorch_model.bin", "PK");
-    assert_fails(open_folder(folder, &err), RIDGE_UNSUPPORTED, "only pytorch_model.bin");
+    assert_fails(open_folder(folder, &err), RIDGE_INVALID, "not a file that torch.save() wrote");
     assert_fails(open_folder(archive, &err), RIDGE_INVALID, "name the folder");
 }
 

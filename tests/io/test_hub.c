@@ -258,19 +258,25 @@ static void only_the_hubs_word_marks_a_file_absent(void **state)
     assert_int_equal(test_server_count(server, "/unmirrored"), 2);
 }
 
-static void shards_are_fetched_and_archives_are_not(void **state)
+static void shards_are_fetched_in_preference_to_an_archive(void **state)
 {
     (void)state;
     serve_config(OLD);
     serve(at(OLD, "pytorch_model.bin"), OLD, weights_etag, weights, sizeof weights);
-    assert_fails(load(&err), RIDGE_UNSUPPORTED, "only pytorch_model.bin");
-    assert_int_equal(test_server_count(server, "GET"), 1);
-
     const char *index = "{\"weight_map\": {\"a\": \"1.safetensors\"}}";
     serve(at(OLD, WEIGHTS ".index.json"), OLD, "opaque-1", index, strlen(index));
     serve(at(OLD, "1.safetensors"), OLD, weights_etag, weights, sizeof weights);
     assert_ok(load(&err));
     assert_noted(&listener, "only its size is checked");
+    assert_int_equal(test_server_count(server, "pytorch_model.bin"), 0);
+}
+
+static void an_archive_is_fetched_when_there_is_nothing_else(void **state)
+{
+    (void)state;
+    serve_config(OLD);
+    serve(at(OLD, "pytorch_model.bin"), OLD, weights_etag, weights, sizeof weights);
+    assert_fails(load(&err), RIDGE_INVALID, "pytorch_model.bin is not a file that torch.save() wrote");
 }
 
 static void refusals_give_a_remedy(void **state)
@@ -358,7 +364,8 @@ int main(void)
         WITH_SERVER(a_failed_update_keeps_the_old_commit),
         WITH_SERVER(files_come_from_one_commit),
         WITH_SERVER(only_the_hubs_word_marks_a_file_absent),
-        WITH_SERVER(shards_are_fetched_and_archives_are_not),
+        WITH_SERVER(shards_are_fetched_in_preference_to_an_archive),
+        WITH_SERVER(an_archive_is_fetched_when_there_is_nothing_else),
         WITH_SERVER(refusals_give_a_remedy),
         WITH_SERVER(names_from_outside_stay_in_the_cache),
         WITH_SERVER(a_small_file_is_checked_by_its_git_hash),
