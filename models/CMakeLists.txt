@@ -31,6 +31,7 @@ target_link_libraries(ridge_models PUBLIC ridge_kernels)
 
 add_subdirectory(io)
 add_subdirectory(cache)
+add_subdirectory(gguf)
 add_subdirectory(tokenizer)
 add_subdirectory(decode)
 add_subdirectory(encode)

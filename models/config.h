@@ -12,6 +12,13 @@
 #define RIDGE_MAX_LAYERS 1024
 #define RIDGE_MAX_CONTEXT (1 << 24) /* positions are exact as floats up to here */
 
+/* Pair i of a head turns by theta ^ (-2i / head_dim) / slowdowns[i] radians a position. */
+typedef struct {
+    float theta, slowdowns[RIDGE_MAX_HEAD_DIM / 2];
+} ridge_rope_scale;
+
+void ridge_rope_rates(float *rates, const ridge_rope_scale *scale, size_t head_dim);
+
 typedef struct {
     ridge_model_info info;
     const struct ridge_arch *arch;
@@ -30,6 +37,7 @@ typedef struct {
     bool rotary, two_ropes;          /* with two, windowed layers have their own rates */
     /* Radians a position, for each pair of a head. */
     float rope_rates[RIDGE_MAX_HEAD_DIM / 2], window_rope_rates[RIDGE_MAX_HEAD_DIM / 2];
+    ridge_rope_scale rope; /* what rope_rates came from */
 
     /* The feed-forward network. */
     ridge_activation activation;

@@ -13,9 +13,15 @@ void ridge_config_kv_heads(ridge_config *config, ridge_fields *fields, const cha
                             info->heads, key, info->kv_heads);
 }
 
+void ridge_rope_rates(float *rates, const ridge_rope_scale *scale, size_t head_dim)
+{
+    for (size_t i = 0; i < head_dim / 2; i++)
+        rates[i] = 1 / powf(scale->theta, (float)(2 * i) / (float)head_dim) / scale->slowdowns[i];
+}
+
 /* Llama 3 slows the pairs whose wavelength is longer than the context that it was first trained on, leaves
  * the fast ones alone, and blends between. */
-static void scale_as_llama3(float *rates, size_t pairs, ridge_fields *rope)
+static void scale_as_llama3(ridge_rope_scale *scale, size_t pairs, ridge_fields *rope)
 {
     double factor = ridge_field_positive(rope, "factor", RIDGE_REQUIRED);
     double low = ridge_field_positive(rope, "low_freq_factor", RIDGE_REQUIRED);
@@ -24,15 +30,15 @@ static void scale_as_llama3(float *rates, size_t pairs, ridge_fields *rope)
     if (high <= low)
         ridge_fields_refuse(rope, RIDGE_INVALID, "high_freq_factor must be above low_freq_factor");
     for (size_t i = 0; ridge_fields_ok(rope) && i < pairs; i++) {
-        double rate = rates[i], turns = context * rate / (2 * M_PI);
+        double rate = pow(scale->theta, -(double)i / (double)pairs), turns = context * rate / (2 * M_PI);
         double kept = fmin(1, fmax(0, (turns - low) / (high - low)));
-        rates[i] = (float)(rate * (kept + (1 - kept) / factor));
+        scale->slowdowns[i] = (float)(1 / (kept + (1 - kept) / factor));
     }
 }
 
 /* parameters is the object that describes this RoPE, unless the config has the older rope_scaling. */
-static void read_rates(float *rates, size_t head_dim, ridge_fields *fields, ridge_fields parameters,
-                       double theta)
+static void read_rates(float *rates, ridge_rope_scale *scale, size_t head_dim, ridge_fields *fields,
+                       ridge_fields parameters, double theta)
 {
     ridge_fields rope =
         ridge_field(fields, "rope_scaling") ? ridge_field_object(fields, "rope_scaling") : parameters;
@@ -50,12 +56,14 @@ static void read_rates(float *rates, size_t head_dim, ridge_fields *fields, ridg
 
     float slowdown =
         strcmp(type, "linear") == 0 ? (float)ridge_field_positive(&rope, "factor", RIDGE_REQUIRED) : 1;
+    scale->theta = (float)theta;
     for (size_t i = 0; i < head_dim / 2; i++)
-        rates[i] = 1 / powf((float)theta, (float)(2 * i) / (float)head_dim) / slowdown;
+        scale->slowdowns[i] = slowdown;
     if (strcmp(type, "llama3") == 0)
-        scale_as_llama3(rates, head_dim / 2, &rope);
+        scale_as_llama3(scale, head_dim / 2, &rope);
     else if (strcmp(type, "linear") != 0 && strcmp(type, "default") != 0)
         ridge_fields_refuse(fields, RIDGE_UNSUPPORTED, "RoPE scaling of type '%s' is not supported", type);
+    ridge_rope_rates(rates, scale, head_dim);
 }
 
 void ridge_config_rope(ridge_config *config, ridge_fields *fields)
@@ -66,7 +74,7 @@ void ridge_config_rope(ridge_config *config, ridge_fields *fields)
                             "rope_parameters by layer type is not supported for %s",
                             config->info.architecture);
     config->rotary = true;
-    read_rates(config->rope_rates, config->info.head_dim, fields, parameters,
+    read_rates(config->rope_rates, &config->rope, config->info.head_dim, fields, parameters,
                ridge_field_positive(fields, "rope_theta", 10000));
 }
 
@@ -80,8 +88,9 @@ void ridge_config_two_ropes(ridge_config *config, ridge_fields *fields, double t
         ridge_fields_refuse(fields, RIDGE_INVALID,
                             "rope_parameters has neither full_attention nor sliding_attention");
     config->rotary = config->two_ropes = true;
-    read_rates(config->rope_rates, head_dim, fields, full, ridge_field_positive(&full, "rope_theta", theta));
-    read_rates(config->window_rope_rates, head_dim, fields, sliding,
+    read_rates(config->rope_rates, &config->rope, head_dim, fields, full,
+               ridge_field_positive(&full, "rope_theta", theta));
+    read_rates(config->window_rope_rates, &(ridge_rope_scale){0}, head_dim, fields, sliding,
                ridge_field_positive(&sliding, "rope_theta", window_theta));
 }
 

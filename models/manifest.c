@@ -1,6 +1,7 @@
 #include "models/manifest.h"
 
 #include "kernels/core/common.h"
+#include "models/arch/arch.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -24,7 +25,7 @@ static const ridge_tensor *find(char name[RIDGE_MAX_NAME], const ridge_manifest 
                                 const char *module, const char *ending)
 {
     snprintf(name, RIDGE_MAX_NAME, "%s%s%s", scope, module, ending);
-    return manifest->source->checkpoint ? ridge_checkpoint_find(manifest->source->checkpoint, name) : NULL;
+    return ridge_source_tensor(manifest->source, name);
 }
 
 static bool has(const ridge_manifest *manifest, const char *module, const char *ending)
@@ -54,7 +55,7 @@ static ridge_status check_tensor(const ridge_tensor *tensor, size_t rows, size_t
         ridge_list_append(found, sizeof found, size);
     }
     snprintf(wanted, sizeof wanted, cols ? "%zu, %zu" : "%zu", rows, cols);
-    return ridge_fail(err, RIDGE_INVALID, "%s: tensor %s has shape [%s], but config.json implies [%s]",
+    return ridge_fail(err, RIDGE_INVALID, "%s: tensor %s has shape [%s], but the config implies [%s]",
                       tensor->path, tensor->name, found, wanted);
 }
 
@@ -62,8 +63,13 @@ static void add_piece(ridge_manifest *manifest, ridge_entry *entry, const char *
                       size_t rows, size_t cols)
 {
     ridge_piece *piece = &entry->pieces[entry->n_pieces++];
-    const bool transposed = piece->order.transposed;
+    const ridge_config *config = &manifest->source->config;
+    char stored[RIDGE_MAX_NAME];
     piece->tensor = find(piece->name, manifest, manifest->scope, module, ending);
+    if (manifest->source->gguf) /* which has an order of its own */
+        piece->order = (ridge_row_order){.paired = ridge_gguf_name(stored, config->arch->gguf, piece->name),
+                                         .head_dim = config->info.head_dim};
+    const bool transposed = piece->order.transposed;
     piece->rows = rows;
     entry->rows += rows;
     if (failed(manifest) || !manifest->source->checkpoint)
@@ -72,7 +78,7 @@ static void add_piece(ridge_manifest *manifest, ridge_entry *entry, const char *
         check_tensor(piece->tensor, transposed ? cols : rows, transposed ? rows : cols, &manifest->fault);
     else
         ridge_error_set(&manifest->fault, RIDGE_NOT_FOUND, "%s: tensor %s is missing from the weights",
-                        manifest->source->name, piece->name);
+                        manifest->source->name, manifest->source->gguf ? stored : piece->name);
 }
 
 static void add_entry(ridge_manifest *manifest, const ridge_entry *entry)
@@ -107,7 +113,8 @@ static void add_matrix(ridge_manifest *manifest, ridge_entry *entry, const char 
 /* A bias that the config does not know of would be left out silently. */
 static void refuse_bias(ridge_manifest *manifest, const char *name)
 {
-    if (has(manifest, name, ".bias") && !failed(manifest))
+    /* A GGUF file is checked for tensors of any kind that go unused. */
+    if (has(manifest, name, ".bias") && !failed(manifest) && !manifest->source->gguf)
         ridge_error_set(&manifest->fault, RIDGE_INVALID,
                         "%s: the weights have %s%s.bias, but config.json has no bias there",
                         manifest->source->name, manifest->scope, name);

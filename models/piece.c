@@ -76,14 +76,15 @@ static size_t grouped_row(const ridge_piece *piece, size_t row)
     return head % groups * group_rows + queries + head / groups * head_dim + row % head_dim;
 }
 
-static ridge_status read_grouped(char *dst, const ridge_piece *piece, size_t first, size_t end,
-                                 size_t row_bytes, ridge_error *err)
+static ridge_status read_reordered(char *dst, const ridge_piece *piece, size_t first, size_t end,
+                                   size_t row_bytes, ridge_error *err)
 {
     const size_t head_dim = piece->order.head_dim;
     for (size_t row = first, run; row < end; row += run) {
-        run = ridge_min(end - row, head_dim - row % head_dim);
-        RIDGE_TRY(ridge_tensor_read(dst + (row - first) * row_bytes, piece->tensor,
-                                    grouped_row(piece, row) * row_bytes, run * row_bytes, err));
+        run = piece->order.paired ? 1 : ridge_min(end - row, head_dim - row % head_dim);
+        const size_t place = piece->order.paired ? ridge_paired_row(row, head_dim) : grouped_row(piece, row);
+        RIDGE_TRY(ridge_tensor_read(dst + (row - first) * row_bytes, piece->tensor, place * row_bytes,
+                                    run * row_bytes, err));
     }
     return RIDGE_OK;
 }
@@ -97,10 +98,11 @@ ridge_status ridge_piece_read(void *dst, const ridge_piece_reader *reader, size_
         read_transposed(dst, reader, first, count);
         return RIDGE_OK;
     }
-    if (piece->order.kv_groups && tensor->rank == 1)
-        return read_grouped(dst, piece, 0, piece->rows, tensor->format->row_bytes(1), err);
+    const bool reordered = piece->order.kv_groups || piece->order.paired;
+    if (reordered && tensor->rank == 1)
+        return read_reordered(dst, piece, 0, piece->rows, tensor->format->row_bytes(1), err);
     const size_t row_bytes = tensor->format->row_bytes(cols_of(piece));
-    if (piece->order.kv_groups)
-        return read_grouped(dst, piece, first, first + count, row_bytes, err);
+    if (reordered)
+        return read_reordered(dst, piece, first, first + count, row_bytes, err);
     return ridge_tensor_read(dst, tensor, first * row_bytes, count * row_bytes, err);
 }

@@ -12,7 +12,17 @@ typedef struct {
     /* If not 0, it has this many groups, each some query heads, a key head and a value head. We want all
      * queries, then all keys, then all values. */
     size_t kv_groups, head_dim;
+    /* Within each head of head_dim rows, it has the two that RoPE turns together side by side. We have them
+     * half a head apart. */
+    bool paired;
 } ridge_row_order;
+
+/* Where a file whose rows are paired has our row. */
+static inline size_t ridge_paired_row(size_t row, size_t head_dim)
+{
+    const size_t within = row % head_dim, half = head_dim / 2;
+    return row - within + within % half * 2 + within / half;
+}
 
 /* One tensor of the checkpoint, as some rows of a matrix or some floats of a vector. */
 typedef struct {

@@ -3,6 +3,7 @@
 #include "kernels/core/common.h"
 #include "models/arch/arch.h"
 #include "models/choice.h"
+#include "models/gguf/read.h"
 
 #include <stdlib.h>
 
@@ -14,7 +15,7 @@ ridge_status ridge_manifest_plan(ridge_manifest *out, const ridge_ctx *ctx, cons
     *out = (ridge_manifest){.ctx = ctx, .source = source, .recipe = recipe, .model = model};
     if (!model)
         return ridge_out_of_memory(err);
-    if (!recipe->base && config->info.random_weights)
+    if (!recipe->base && !source->checkpoint)
         return ridge_fail(err, RIDGE_INVALID,
                           "%s has no file, so recipe 'stored' does not apply; name a format", source->name);
     model->config = config;
@@ -26,7 +27,8 @@ ridge_status ridge_manifest_plan(ridge_manifest *out, const ridge_ctx *ctx, cons
     config->arch->declare(out, &model->weights, config);
     if (out->fault.status != RIDGE_OK)
         return ridge_fail(err, out->fault.status, "%s", out->fault.message);
-    return ridge_choose_formats(out, err);
+    RIDGE_TRY(ridge_choose_formats(out, err));
+    return source->gguf ? ridge_gguf_check_manifest(out, err) : RIDGE_OK;
 }
 
 void ridge_manifest_release(ridge_manifest *manifest)

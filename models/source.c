@@ -2,14 +2,21 @@
 #include "models/source.h"
 
 #include "kernels/core/common.h"
+#include "models/arch/arch.h"
+#include "models/gguf/keys.h"
+#include "models/gguf/read.h"
+#include "models/io/file.h"
 #include "models/io/json.h"
 #include "models/io/sha256.h"
 #include "models/shapes.h"
+#include "models/tokenizer/gguf.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define MAX_SMALL_FILE ((size_t)1 << 20)
 
 /* What follows "shape:", or NULL for any other name. */
 static const char *shape_of(const char *name)
@@ -18,9 +25,9 @@ static const char *shape_of(const char *name)
     return strncmp(name, prefix, sizeof prefix - 1) == 0 ? name + sizeof prefix - 1 : NULL;
 }
 
-static ridge_status hash_shape(ridge_source *source, const json_t *config, ridge_error *err)
+static ridge_status hash_shape(ridge_source *source, ridge_error *err)
 {
-    char *text = json_dumps(config, JSON_COMPACT | JSON_SORT_KEYS);
+    char *text = json_dumps(source->json, JSON_COMPACT | JSON_SORT_KEYS);
     if (!text)
         return ridge_out_of_memory(err);
     char digest[65], both[96];
@@ -33,14 +40,10 @@ static ridge_status hash_shape(ridge_source *source, const json_t *config, ridge
 
 static ridge_status open_shape(ridge_source *source, const char *shape, ridge_error *err)
 {
-    json_t *json = NULL;
-    RIDGE_TRY(ridge_shape_config(&json, shape, err));
-    ridge_status status = ridge_config_parse(&source->config, json, shape, err);
-    if (status == RIDGE_OK)
-        status = hash_shape(source, json, err);
-    json_decref(json);
+    RIDGE_TRY(ridge_shape_config(&source->json, shape, err));
+    RIDGE_TRY(ridge_config_parse(&source->config, source->json, shape, err));
     source->config.info.random_weights = true;
-    return status;
+    return hash_shape(source, err);
 }
 
 static ridge_status fetch_json(json_t **out, char path[PATH_MAX], ridge_repo *repo, const char *file,
@@ -71,12 +74,11 @@ static ridge_status read_generation_config(ridge_source *source, ridge_error *er
 static ridge_status open_checkpoint(ridge_source *source, const ridge_progress *progress, ridge_error *err)
 {
     RIDGE_TRY(ridge_repo_open(&source->repo, source->name, progress, err));
+    if (ridge_repo_gguf(source->repo))
+        return ridge_gguf_open_source(source, err);
     char path[PATH_MAX];
-    json_t *json = NULL;
-    RIDGE_TRY(fetch_json(&json, path, source->repo, "config.json", err));
-    ridge_status status = ridge_config_parse(&source->config, json, path, err);
-    json_decref(json);
-    RIDGE_TRY(status);
+    RIDGE_TRY(fetch_json(&source->json, path, source->repo, "config.json", err));
+    RIDGE_TRY(ridge_config_parse(&source->config, source->json, path, err));
     if (source->config.info.kind == RIDGE_MODEL_DECODER)
         RIDGE_TRY(read_generation_config(source, err));
     return ridge_checkpoint_open(&source->checkpoint, source->repo, err);
@@ -107,7 +109,9 @@ void ridge_source_free(ridge_source *source)
     if (!source)
         return;
     ridge_checkpoint_free(source->checkpoint);
+    ridge_gguf_free(source->gguf);
     ridge_repo_free(source->repo);
+    json_decref(source->json);
     ridge_config_release(&source->config);
     free(source->name);
     free(source);
@@ -126,7 +130,35 @@ ridge_status ridge_source_hash(char hex[65], const ridge_source *source, ridge_e
     return RIDGE_OK;
 }
 
-static ridge_status fetch_tokenizer(ridge_repo *repo, ridge_error *err)
+const ridge_tensor *ridge_source_tensor(const ridge_source *source, const char *name)
+{
+    char stored[RIDGE_MAX_NAME];
+    ridge_gguf_name(stored, source->gguf ? source->config.arch->gguf : NULL, name);
+    return source->checkpoint ? ridge_checkpoint_find(source->checkpoint, stored) : NULL;
+}
+
+ridge_status ridge_source_read(char **data, size_t *size, const ridge_source *source, const char *file,
+                               ridge_error *err)
+{
+    if (!source->repo)
+        return ridge_fail(err, RIDGE_NOT_FOUND, "%s has no %s", source->name, file);
+    if (!source->gguf) {
+        char path[PATH_MAX];
+        RIDGE_TRY(ridge_repo_fetch(source->repo, file, err));
+        RIDGE_TRY(ridge_path(path, err, "%s/%s", ridge_repo_folder(source->repo), file));
+        return ridge_file_read(data, size, path, MAX_SMALL_FILE, err);
+    }
+    ridge_gguf_string text;
+    RIDGE_TRY(ridge_gguf_file(&text, source->gguf, file, err));
+    *data = calloc(text.size + 1, 1);
+    if (!*data)
+        return ridge_out_of_memory(err);
+    memcpy(*data, text.data, text.size);
+    *size = text.size;
+    return RIDGE_OK;
+}
+
+ridge_status ridge_fetch_tokenizer(ridge_repo *repo, ridge_error *err)
 {
     static const char *const settings[] = {"tokenizer_config.json", "special_tokens_map.json",
                                            "chat_template.jinja"};
@@ -144,17 +176,37 @@ static ridge_status fetch_tokenizer(ridge_repo *repo, ridge_error *err)
     return status;
 }
 
+static ridge_status refuse_random(const char *name, ridge_error *err)
+{
+    return ridge_fail(err, RIDGE_INVALID, "%s has random weights and no tokenizer: it can only be timed",
+                      name);
+}
+
+static ridge_status open_tokenizer(ridge_tokenizer **out, ridge_repo *repo, const char *name,
+                                   ridge_error *err)
+{
+    if (!ridge_repo_gguf(repo)) {
+        RIDGE_TRY(ridge_fetch_tokenizer(repo, err));
+        return ridge_tokenizer_load(out, ridge_repo_folder(repo), err);
+    }
+    ridge_gguf *gguf;
+    bool random = false;
+    RIDGE_TRY(ridge_gguf_fetch(&gguf, repo, err));
+    ridge_status status = ridge_gguf_get_bool(&random, gguf, RIDGE_KEY_RANDOM, err);
+    if (status == RIDGE_OK)
+        status = random ? refuse_random(name, err) : ridge_tokenizer_from_gguf(out, gguf, err);
+    ridge_gguf_free(gguf);
+    return status;
+}
+
 ridge_status ridge_tokenizer_open(ridge_tokenizer **out, const char *name, const ridge_progress *progress,
                                   ridge_error *err)
 {
     if (shape_of(name))
-        return ridge_fail(err, RIDGE_INVALID, "%s has random weights and no tokenizer: it can only be timed",
-                          name);
+        return refuse_random(name, err);
     ridge_repo *repo = NULL;
     RIDGE_TRY(ridge_repo_open(&repo, name, progress, err));
-    ridge_status status = fetch_tokenizer(repo, err);
-    if (status == RIDGE_OK)
-        status = ridge_tokenizer_load(out, ridge_repo_folder(repo), err);
+    ridge_status status = open_tokenizer(out, repo, name, err);
     ridge_repo_free(repo);
     return status;
 }

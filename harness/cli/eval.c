@@ -17,7 +17,8 @@ const cli_command command_eval = {
     .usage = "MODEL [-q LIST] --task NAME [OPTIONS]",
     .description =
         "Scores each recipe on a task, with its paired delta from the reference and 95% intervals.\n"
-        "The default is -q q8_0,q4_0 for a decoder, and -q f32,int8 for an encoder.\n",
+        "The default is -q q8_0,q4_0 for a decoder, and -q f32,int8 for an encoder.\n"
+        "A quantized GGUF file runs as -q stored, and has deltas only against a --reference.\n",
     .examples = "  ridge eval HuggingFaceTB/SmolLM2-135M-Instruct -q q8_0,q4_0 --task wikitext2 --limit 8\n"
                 "  ridge eval ./my-classifier -q int8 --task classify --data reviews.csv --csv scores.csv\n",
     .takes_model = true,

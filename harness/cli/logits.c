@@ -39,7 +39,7 @@ const cli_command command_logits = {
     .description =
         "Runs the whole text as one input, special tokens added, and saves float32 values: [tokens, vocab]\n"
         "for a decoder, [labels] for a classifier, [tokens, labels] for a tagger, and [tokens, hidden]\n"
-        "for a bare encoder. The default recipe is f32.\n",
+        "for a bare encoder. The default recipe is f32, or stored for a quantized file.\n",
     .examples =
         "  ridge logits HuggingFaceTB/SmolLM2-135M-Instruct -q q4_0 --file prompt.txt -o logits.npy\n",
     .takes_model = true,

@@ -30,8 +30,9 @@ static void print_overview(void)
            "and what quantization cost in quality.\n\nCommands:\n");
     for (size_t i = 0; commands[i]; i++)
         printf("  %-10s %s\n", commands[i]->name, commands[i]->summary);
-    printf("\nMODEL is a Hugging Face name (owner/name), a folder, or shape:NAME or shape:PATH/config.json\n"
-           "for random weights. See 'ridge COMMAND --help' for options, and 'ridge --version'.\n\n"
+    printf("\nMODEL is a Hugging Face name (owner/name or owner/name:FILE.gguf), a folder, a GGUF file, or\n"
+           "shape:NAME or shape:PATH/config.json for random weights.\n"
+           "See 'ridge COMMAND --help' for options, and 'ridge --version'.\n\n"
            "Examples:\n"
            "  ridge bench HuggingFaceTB/SmolLM2-135M-Instruct -q f32,q8_0,q4_0 --task wikitext2 --limit 8\n"
            "  ridge bench shape:llama-3.2-1b -q q4_0\n"

@@ -20,7 +20,7 @@ const cli_command command_run = {
     .description =
         "A decoder continues the text greedily, for -n tokens (default 128) or until it ends the text.\n"
         "An encoder reads one input a line, and writes a line of JSON for each: label and scores,\n"
-        "entities, or a mean-pooled embedding. The default recipe is f32.\n",
+        "entities, or a mean-pooled embedding. The default recipe is f32, or stored for a quantized file.\n",
     .examples =
         "  ridge run HuggingFaceTB/SmolLM2-135M-Instruct -q q8_0 --prompt 'The capital of France is' -n 16\n"
         "  ridge run distilbert/distilbert-base-uncased-finetuned-sst-2-english -q int8 --file reviews.txt\n"

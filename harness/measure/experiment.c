@@ -108,13 +108,15 @@ static ridge_status score_cases(case_group *group, ridge_error *err)
     size_t n_subjects = (size_t)(group->cases[group->count - 1].subject - first) + 1;
     task_runner reference;
     task_scores reference_scores;
-    RIDGE_TRY(load(&reference, group, plan->reference, err));
-    RIDGE_TRY(task_score(group->scores, &reference_scores, plan->task, group->runners, n_subjects, &reference,
-                         err));
+    if (plan->reference)
+        RIDGE_TRY(load(&reference, group, plan->reference, err));
+    RIDGE_TRY(task_score(group->scores, &reference_scores, plan->task, group->runners, n_subjects,
+                         plan->reference ? &reference : NULL, err));
 
     for (const plan_case *one = group->cases; one < group->cases + group->count; one++)
         quality_add_rows(plan->job->result, one->about, plan->task, &group->scores[one->subject - first]);
-    if (group->cases == plan->cases && plan->reference > plan->cases[plan->n_cases - 1].subject) {
+    if (group->cases == plan->cases && plan->reference &&
+        plan->reference > plan->cases[plan->n_cases - 1].subject) {
         json_t *about = subject_describe(plan->reference, plan->reference->config.threads);
         quality_add_rows(plan->job->result, about, plan->task, &reference_scores);
         json_decref(about);

@@ -26,7 +26,7 @@ ridge_status inference_open(inference *out, const run_job *job, ridge_error *err
                                    .recipe = options->recipes.items[0],
                                    .config = engine_config_of(options)};
     if (!options->recipes.count)
-        RIDGE_TRY(ridge_recipe_parse(&out->subject.recipe, "f32", err));
+        RIDGE_TRY(ridge_recipe_parse(&out->subject.recipe, subject_plain_recipe(out->source), err));
     RIDGE_TRY(calibrate_subjects(&out->calibration, &out->subject, 1, job, err));
     return ridge_tokenizer_open(&out->tokenizer, options->model, job->progress, err);
 }

@@ -13,6 +13,9 @@ static ridge_status choose_recipes(recipe_list *out, const run_options *options,
     *out = options->recipes;
     if (out->count)
         return RIDGE_OK;
+    out->count = 1;
+    if (info->quantized)
+        return ridge_recipe_parse(&out->items[0], "stored", err);
     bool decoder = info->kind == RIDGE_MODEL_DECODER;
     out->count = 2;
     RIDGE_TRY(ridge_recipe_parse(&out->items[0], decoder ? "q8_0" : "f32", err));
@@ -108,9 +111,11 @@ static ridge_status list_cases(run_plan *plan, ridge_error *err)
 static ridge_status survey_reference(run_plan *plan, ridge_error *err)
 {
     run_result *result = plan->job->result;
-    model_subject *reference = plan->reference;
-    json_t *record = subject_describe(reference, reference->config.threads);
-    json_object_set_new(result->root, "reference", record);
+    /* Without one, scoring still takes memory. */
+    model_subject *reference = plan->reference ? plan->reference : plan->subjects;
+    json_t *record = plan->reference ? subject_describe(reference, reference->config.threads) : NULL;
+    if (record)
+        json_object_set_new(result->root, "reference", record);
     work_shape shape = scoring_shape(reference->source);
     work_survey survey;
     RIDGE_TRY(subject_survey(&survey, record, reference, &shape, result, err));

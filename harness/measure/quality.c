@@ -59,6 +59,15 @@ static ridge_status choose_reference(run_plan *plan, ridge_error *err)
         wanted.name = plan->reference_name;
         wanted.source = plan->reference_source;
     }
+    if (ridge_source_info(wanted.source)->quantized && !*text) {
+        result_warn(
+            plan->job->result,
+            "%s is quantized and has no f32 to compare with; for deltas, name the original with --reference",
+            first->name);
+        return RIDGE_OK;
+    }
+    if (!text[length])
+        RIDGE_TRY(ridge_recipe_parse(&wanted.recipe, subject_plain_recipe(wanted.source), err));
 
     for (model_subject *subject = plan->subjects; subject < plan->subjects + plan->n_subjects; subject++) {
         if (subject->source == wanted.source && strcmp(subject->recipe.name, wanted.recipe.name) == 0 &&

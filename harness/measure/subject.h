@@ -29,6 +29,12 @@ typedef struct {
 /* Opens a model by name, with the job's seed and progress. */
 ridge_status subject_open_source(ridge_source **out, const char *name, const run_job *job, ridge_error *err);
 
+/* The recipe that changes a model least: `stored` for a quantized file, and otherwise f32. */
+static inline const char *subject_plain_recipe(const ridge_source *source)
+{
+    return ridge_source_info(source)->quantized ? "stored" : "f32";
+}
+
 /* Runs the shape with no weights. It warns of the model's notes, and of operations that a forced variant
  * cannot take. Unless record is NULL, these and each operation's variant are set in it. */
 ridge_status subject_survey(work_survey *out, json_t *record, model_subject *subject, const work_shape *shape,

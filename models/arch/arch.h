@@ -2,6 +2,7 @@
 #ifndef RIDGE_ARCH_ARCH_H
 #define RIDGE_ARCH_ARCH_H
 
+#include "models/gguf/family.h"
 #include "models/manifest.h"
 #include "models/pass.h"
 
@@ -14,6 +15,7 @@ typedef struct ridge_arch {
     void (*embed)(ridge_pass *pass, const ridge_weights *w);
     void (*layer)(ridge_pass *pass, const ridge_layer *w);
     void (*head)(ridge_pass *pass, ridge_mat out, const ridge_weights *w);
+    const ridge_gguf_family *gguf; /* NULL if only we read its GGUF files */
 } ridge_arch;
 
 /* NULL past the last. */

@@ -88,6 +88,43 @@ static void layer(ridge_pass *pass, const ridge_layer *w)
     (pass->config->parallel ? parallel_layer : ridge_pre_norm_layer)(pass, w);
 }
 
+static const char *obstacle(const ridge_config *config)
+{
+    return !config->parallel        ? "a Falcon without parallel_attn"
+           : config->attention_bias ? "a Falcon with biases"
+                                    : NULL;
+}
+
+static const ridge_gguf_module modules[] = {
+    {"input_layernorm", "attn_norm", false},
+    {"ln_mlp", "attn_norm", false},
+    {"ln_attn", "attn_norm_2", false},
+    {"post_attention_layernorm", "ffn_norm", false},
+    {"self_attention.query_key_value", "attn_qkv", false},
+    {"self_attention.dense", "attn_output", false},
+    {"mlp.dense_h_to_4h", "ffn_up", false},
+    {"mlp.dense_4h_to_h", "ffn_down", false},
+    {"word_embeddings", "token_embd", false},
+    {"ln_f", "output_norm", false},
+    {"lm_head", "output", false},
+    {0},
+};
+
+static const struct ridge_gguf_fields gguf_fields = {
+    "num_hidden_layers", "hidden_size", "ffn_hidden_size",         "num_attention_heads",
+    "num_kv_heads",      NULL,          "max_position_embeddings", "layer_norm_epsilon"};
+
+/* The new decoder with one norm and one KV head computes what 7B does. */
+static const ridge_gguf_family gguf = {
+    .name = "falcon",
+    .modules = modules,
+    .fields = &gguf_fields,
+    .implied = {{"{\"new_decoder_architecture\":true,\"num_ln_in_parallel_attn\":1}", NULL},
+                {"{\"num_ln_in_parallel_attn\":2}", "blk.0.attn_norm_2.weight"}},
+    .activation = RIDGE_ACT_GELU,
+    .obstacle = obstacle,
+};
+
 const ridge_arch ridge_arch_falcon = {
     .model_type = "falcon",
     .configure = configure,
@@ -95,4 +132,5 @@ const ridge_arch ridge_arch_falcon = {
     .embed = ridge_embed_tokens,
     .layer = layer,
     .head = ridge_pre_norm_logits,
+    .gguf = &gguf,
 };

@@ -57,6 +57,30 @@ static void embed(ridge_pass *pass, const ridge_weights *w)
     ridge_lookup(pass->ctx, pass->x, &w->positions, pass->positions, true);
 }
 
+static const ridge_gguf_module modules[] = {
+    {"ln_1", "attn_norm", false},
+    {"attn.c_attn", "attn_qkv", false},
+    {"attn.c_proj", "attn_output", false},
+    {"ln_2", "ffn_norm", false},
+    {"mlp.c_fc", "ffn_up", false},
+    {"mlp.c_proj", "ffn_down", false},
+    {"wte", "token_embd", false},
+    {"wpe", "position_embd", false},
+    {"ln_f", "output_norm", false},
+    {"lm_head", "output", false},
+    {0},
+};
+
+static const struct ridge_gguf_fields gguf_fields = {
+    "n_layer", "n_embd", "n_inner", "n_head", NULL, NULL, "n_positions", "layer_norm_epsilon"};
+
+static const ridge_gguf_family gguf = {
+    .name = "gpt2",
+    .modules = modules,
+    .fields = &gguf_fields,
+    .activation = RIDGE_ACT_GELU_TANH,
+};
+
 const ridge_arch ridge_arch_gpt2 = {
     .model_type = "gpt2",
     .configure = configure,
@@ -64,4 +88,5 @@ const ridge_arch ridge_arch_gpt2 = {
     .embed = embed,
     .layer = ridge_pre_norm_layer,
     .head = ridge_pre_norm_logits,
+    .gguf = &gguf,
 };

@@ -81,6 +81,41 @@ void ridge_llama_head(ridge_pass *pass, ridge_mat out, const ridge_weights *w)
     ridge_linear(pass, out, pass->h, &w->head);
 }
 
+const ridge_gguf_module ridge_llama_modules[] = {
+    {"self_attn.q_proj", "attn_q", true},
+    {"self_attn.k_proj", "attn_k", true},
+    {"self_attn.q_proj", "attn_q", false},
+    {"self_attn.k_proj", "attn_k", false},
+    {"self_attn.v_proj", "attn_v", false},
+    {"self_attn.o_proj", "attn_output", false},
+    {"self_attn.q_norm", "attn_q_norm", false},
+    {"self_attn.k_norm", "attn_k_norm", false},
+    {"input_layernorm", "attn_norm", false},
+    {"post_attention_layernorm", "ffn_norm", false},
+    {"mlp.gate_proj", "ffn_gate", false},
+    {"mlp.up_proj", "ffn_up", false},
+    {"mlp.down_proj", "ffn_down", false},
+    {"embed_tokens", "token_embd", false},
+    {"norm", "output_norm", false},
+    {"lm_head", "output", false},
+    {0},
+};
+
+const struct ridge_gguf_fields ridge_llama_fields = {
+    "num_hidden_layers",   "hidden_size", "intermediate_size",       "num_attention_heads",
+    "num_key_value_heads", "head_dim",    "max_position_embeddings", "rms_norm_eps"};
+
+static const ridge_gguf_family gguf = {
+    .name = "llama",
+    .modules = ridge_llama_modules,
+    .fields = &ridge_llama_fields,
+    .implied = {{"{\"attention_bias\":true}", "blk.0.attn_q.bias"},
+                {"{\"mlp_bias\":true}", "blk.0.ffn_up.bias"}},
+    .activation = RIDGE_ACT_SILU,
+    .rms_norm = true,
+    .rope_factors = true,
+};
+
 const ridge_arch ridge_arch_llama = {
     .model_type = "llama",
     .configure = configure,
@@ -88,4 +123,5 @@ const ridge_arch ridge_arch_llama = {
     .embed = ridge_embed_tokens,
     .layer = ridge_llama_layer,
     .head = ridge_llama_head,
+    .gguf = &gguf,
 };

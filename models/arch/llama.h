@@ -11,6 +11,12 @@ void ridge_llama_declare(ridge_manifest *manifest, ridge_weights *w, const ridge
 void ridge_llama_layer(ridge_pass *pass, const ridge_layer *w);
 void ridge_llama_head(ridge_pass *pass, ridge_mat out, const ridge_weights *w);
 
+/* Their GGUF form. Llama's and Mistral's files have the rows of Q and K paired. The first two modules say so,
+ * and hide the next two: Qwen's list starts after them. */
+extern const ridge_gguf_module ridge_llama_modules[];
+#define RIDGE_QWEN_MODULES (ridge_llama_modules + 2)
+extern const struct ridge_gguf_fields ridge_llama_fields;
+
 /* Qwen's windows: none without use_sliding_window, and then none in the first max_window_layers. */
 void ridge_qwen_windows(ridge_config *config, ridge_fields *fields);
 

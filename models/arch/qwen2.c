@@ -17,6 +17,21 @@ static void configure(ridge_config *config, ridge_fields *fields)
     config->qkv_bias = true;
 }
 
+static const char *obstacle(const ridge_config *config)
+{
+    return config->info.heads * config->info.head_dim != config->info.width ? "a Qwen2 with this head_dim"
+                                                                            : NULL;
+}
+
+static const ridge_gguf_family gguf = {
+    .name = "qwen2",
+    .modules = RIDGE_QWEN_MODULES,
+    .fields = &ridge_llama_fields,
+    .activation = RIDGE_ACT_SILU,
+    .rms_norm = true,
+    .obstacle = obstacle,
+};
+
 const ridge_arch ridge_arch_qwen2 = {
     .model_type = "qwen2",
     .configure = configure,
@@ -24,4 +39,5 @@ const ridge_arch ridge_arch_qwen2 = {
     .embed = ridge_embed_tokens,
     .layer = ridge_llama_layer,
     .head = ridge_llama_head,
+    .gguf = &gguf,
 };

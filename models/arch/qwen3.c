@@ -9,6 +9,20 @@ static void configure(ridge_config *config, ridge_fields *fields)
     config->head_norms = true;
 }
 
+static const char *obstacle(const ridge_config *config)
+{
+    return config->attention_bias ? "a Qwen3 with biases" : NULL;
+}
+
+static const ridge_gguf_family gguf = {
+    .name = "qwen3",
+    .modules = RIDGE_QWEN_MODULES,
+    .fields = &ridge_llama_fields,
+    .activation = RIDGE_ACT_SILU,
+    .rms_norm = true,
+    .obstacle = obstacle,
+};
+
 const ridge_arch ridge_arch_qwen3 = {
     .model_type = "qwen3",
     .configure = configure,
@@ -16,4 +30,5 @@ const ridge_arch ridge_arch_qwen3 = {
     .embed = ridge_embed_tokens,
     .layer = ridge_llama_layer,
     .head = ridge_llama_head,
+    .gguf = &gguf,
 };

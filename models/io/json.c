@@ -9,9 +9,9 @@
 /* The largest shard indexes have some tens of megabytes. */
 #define JSON_LIMIT ((size_t)100 << 20)
 
-static ridge_status parse(json_t **out, const char *text, size_t size, const char *path, ridge_error *err)
+ridge_status ridge_json_parse(json_t **out, const char *text, size_t size, const char *path, ridge_error *err)
 {
-    size_t mark = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; /* Windows editors add one */
+    size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; /* Windows editors add one */
     json_error_t why;
     json_t *root = json_loadb(text + mark, size - mark,
                               JSON_DECODE_INT_AS_REAL | JSON_DECODE_ANY | JSON_ALLOW_NUL, &why);
@@ -38,7 +38,7 @@ ridge_status ridge_json_load(json_t **out, const char *path, ridge_error *err)
     char *text;
     size_t size;
     RIDGE_TRY(ridge_file_read(&text, &size, path, JSON_LIMIT, err));
-    ridge_status status = parse(out, text, size, path, err);
+    ridge_status status = ridge_json_parse(out, text, size, path, err);
     free(text);
     return status;
 }

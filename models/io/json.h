@@ -10,4 +10,8 @@
  * real, since tokenizer configs hold integers of 31 digits. A missing file is RIDGE_NOT_FOUND. */
 ridge_status ridge_json_load(json_t **out, const char *path, ridge_error *err);
 
+/* The same for text in memory; path is for messages. */
+ridge_status ridge_json_parse(json_t **out, const char *text, size_t size, const char *path,
+                              ridge_error *err);
+
 #endif
