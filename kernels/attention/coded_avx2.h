@@ -1,23 +1,25 @@
-/* What coded.h asks of AVX2. Eight sums, two vectors of codes as stored and two widened fit the registers. */
+/* What coded.h asks of AVX2. Twelve sums, two vectors of codes, a pair and a product fill the registers. */
 #ifndef RIDGE_ATTENTION_CODED_AVX2_H
 #define RIDGE_ATTENTION_CODED_AVX2_H
 
 #include "kernels/attention/float_avx2.h"
 
 #define LANES 8
-#define ROWS 4
-#define WITH_ROWS RIDGE_WITH_COUNT_4
+#define ROWS 6
+#define WITH_ROWS RIDGE_WITH_COUNT_6
 #define to_weights softmax_row
 
 #include "kernels/attention/coded_vectors.h"
 
 typedef ints pair_sums;
 
-/* The empty assembly keeps compilers from regrouping the additions, which spills. */
+/* In assembly, since compilers regroup the additions, and then spill. */
 RIDGE_INLINE pair_sums add_pairs(pair_sums sums, const int16_t pair[2], words codes)
 {
-    sums += (ints)_mm256_madd_epi16(broadcast_32(pair), (__m256i)codes);
-    __asm__ volatile("" : "+x"(sums));
+    ints products;
+    __asm__ volatile("vpmaddwd %3, %2, %1\n vpaddd %1, %0, %0"
+                     : "+x"(sums), "=x"(products)
+                     : "x"(broadcast_32(pair)), "x"(codes));
     return sums;
 }
 

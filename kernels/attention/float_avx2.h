@@ -3,7 +3,10 @@
  *
  * The rows cover the union of their ranges. A key outside a row's own gets a weight of exactly 0, which
  * changes no sum, and a key's lane depends only on its position. So a row's result does not depend on its
- * neighbours. */
+ * neighbours.
+ *
+ * Hardware prefetchers start anew in every 4 kB. So the keys' product prefetches the values, and the values'
+ * the next tile's keys. */
 #ifndef RIDGE_ATTENTION_FLOAT_AVX2_H
 #define RIDGE_ATTENTION_FLOAT_AVX2_H
 
@@ -34,16 +37,34 @@ RIDGE_INLINE void append_floats(char *head, size_t slot, const float *k, const f
     }
 }
 
+/* Prefetches four steps of some panels that are laid out as the operands' are, and start at `ahead`. */
+RIDGE_INLINE void prefetch_steps(const char *ahead, size_t w_stride, size_t first, element type,
+                                 size_t panels)
+{
+    RIDGE_EACH (panel, panels)
+        RIDGE_EACH (line, element_bytes(type))
+            __builtin_prefetch(ahead + panel * w_stride + first * 16 * element_bytes(type) + 64 * line, 0, 2);
+}
+
+/* What to prefetch while `values` are read, `at` bytes into their page's: the next tile's keys, if any. */
+static inline const char *keys_ahead(const ridge_attention_tile *tile, size_t key, const char *values,
+                                     size_t at)
+{
+    return tile->next[key / RIDGE_PAGE] ? tile->next[key / RIDGE_PAGE] + at : values;
+}
+
 /* out[rows][panels * 16] gains, or becomes, k steps of the product. */
-RIDGE_INLINE void product(float *out, size_t stride, panel_operands in, size_t k, bool resume, element type,
-                          size_t rows, size_t panels)
+RIDGE_INLINE void product(float *out, size_t stride, panel_operands in, const char *ahead, size_t k,
+                          bool resume, element type, size_t rows, size_t panels)
 {
     __m256 acc[PANEL_MAX_ROWS][2];
     panel_begin(acc, out, stride, rows, panels, resume);
     size_t i = 0;
-    for (; i + 4 <= k; i += 4)
+    for (; i + 4 <= k; i += 4) {
+        prefetch_steps(ahead, in.w_stride, i, type, panels);
         RIDGE_EACH (j, 4)
             panel_step(acc, in, i + j, rows, panels, type);
+    }
     for (; i < k; i++)
         panel_step(acc, in, i, rows, panels, type);
     panel_end(out, stride, acc, rows, panels);
@@ -51,14 +72,15 @@ RIDGE_INLINE void product(float *out, size_t stride, panel_operands in, size_t k
 
 /* With few rows, several panels at once give enough independent sums to hide the latency of a multiply-add.
  */
-RIDGE_INLINE void products(float *out, size_t stride, panel_operands in, size_t k, size_t panels, bool resume,
-                           element type, size_t rows)
+RIDGE_INLINE void products(float *out, size_t stride, panel_operands in, const char *ahead, size_t k,
+                           size_t panels, bool resume, element type, size_t rows)
 {
     const size_t wide = rows == 1 ? 4 : rows <= 3 ? 2 : 1;
-    for (; wide > 1 && panels >= wide; panels -= wide, out += 16 * wide, in.w += wide * in.w_stride)
-        product(out, stride, in, k, resume, type, rows, wide);
-    for (; panels; panels--, out += 16, in.w += in.w_stride)
-        product(out, stride, in, k, resume, type, rows, 1);
+    for (; wide > 1 && panels >= wide;
+         panels -= wide, out += 16 * wide, in.w += wide * in.w_stride, ahead += wide * in.w_stride)
+        product(out, stride, in, ahead, k, resume, type, rows, wide);
+    for (; panels; panels--, out += 16, in.w += in.w_stride, ahead += in.w_stride)
+        product(out, stride, in, ahead, k, resume, type, rows, 1);
 }
 
 /* Turns a row's scores into weights, over the vectors from first to last, and zeroes those that it does not
@@ -96,6 +118,7 @@ static inline ridge_softmax softmax_row(float *scores, size_t first, size_t last
 RIDGE_INLINE void attend_rows(const ridge_attention_tile *tile, element type, size_t rows)
 {
     const size_t padded = ridge_padded_dim(tile->head_dim), size = element_bytes(type);
+    const size_t to_values = ridge_value_at(0, 0, padded) * size;
     const size_t begin = tile->visible[0].begin, end = tile->visible[rows - 1].end;
     const size_t first = begin / 16 * 16, last = ridge_round_up(end, 16);
     _Alignas(32) float scores[PANEL_MAX_ROWS][RIDGE_KEY_TILE];
@@ -104,7 +127,7 @@ RIDGE_INLINE void attend_rows(const ridge_attention_tile *tile, element type, si
         stop = ridge_min(last, (key / RIDGE_PAGE + 1) * RIDGE_PAGE);
         const char *keys = tile->pages[key / RIDGE_PAGE] + ridge_key_at(key % RIDGE_PAGE, 0, padded) * size;
         products(scores[0] + key, RIDGE_KEY_TILE, (panel_operands){tile->q, padded, keys, 16 * padded * size},
-                 tile->head_dim, (stop - key) / 16, false, type, rows);
+                 keys + to_values, tile->head_dim, (stop - key) / 16, false, type, rows);
     }
     for (size_t row = 0; row < rows; row++)
         tile->softmax[row] = softmax_row(scores[row], first, last, tile->visible[row], tile->scale);
@@ -114,7 +137,8 @@ RIDGE_INLINE void attend_rows(const ridge_attention_tile *tile, element type, si
             tile->pages[key / RIDGE_PAGE] + ridge_value_at(key % RIDGE_PAGE, 0, padded) * size;
         products(tile->out, padded,
                  (panel_operands){scores[0] + key, RIDGE_KEY_TILE, values, 16 * RIDGE_PAGE * size},
-                 stop - key, padded / 16, key != begin, type, rows);
+                 keys_ahead(tile, key, values, key % RIDGE_PAGE * 16 * size), stop - key, padded / 16,
+                 key != begin, type, rows);
     }
 }
 

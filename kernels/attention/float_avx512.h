@@ -11,6 +11,7 @@ typedef struct {
     float *out;
     size_t stride;
     panel_operands in;
+    const char *ahead; /* to prefetch */
     size_t k, rows, panels;
     bool resume;
 } wide_product;
@@ -18,12 +19,14 @@ typedef struct {
 /* Takes as many of the product's panels as it can, `panels` at a time. */
 RIDGE_INLINE void take_panels(wide_product *p, element type, size_t rows, size_t panels)
 {
-    for (; p->panels >= panels;
-         p->panels -= panels, p->out += 16 * panels, p->in.w += panels * p->in.w_stride) {
+    for (; p->panels >= panels; p->panels -= panels, p->out += 16 * panels,
+                                p->in.w += panels * p->in.w_stride, p->ahead += panels * p->in.w_stride) {
         __m512 acc[WIDE_ROWS][WIDE_PANELS];
         wide_begin(acc, p->out, p->stride, rows, panels, p->resume);
-        for (size_t i = 0; i + 4 <= p->k; i += 4)
+        for (size_t i = 0; i + 4 <= p->k; i += 4) {
+            prefetch_steps(p->ahead, p->in.w_stride, i, type, panels);
             wide_steps(acc, p->in, i, 4, type, fused, rows, panels);
+        }
         for (size_t i = p->k / 4 * 4; i < p->k; i++)
             wide_steps(acc, p->in, i, 1, type, fused, rows, panels);
         wide_end(p->out, p->stride, acc, rows, panels);
@@ -75,6 +78,7 @@ RIDGE_INLINE void attend_16(const ridge_attention_tile *tile, element type,
         multiply(&(wide_product){.out = scores[0] + key,
                                  .stride = RIDGE_KEY_TILE,
                                  .in = {tile->q, padded, keys, 16 * padded * size},
+                                 .ahead = keys + ridge_value_at(0, 0, padded) * size,
                                  .k = tile->head_dim,
                                  .rows = rows,
                                  .panels = count / 16});
@@ -88,6 +92,7 @@ RIDGE_INLINE void attend_16(const ridge_attention_tile *tile, element type,
         multiply(&(wide_product){.out = tile->out,
                                  .stride = padded,
                                  .in = {scores[0] + key, RIDGE_KEY_TILE, values, 16 * RIDGE_PAGE * size},
+                                 .ahead = keys_ahead(tile, key, values, key % RIDGE_PAGE * 16 * size),
                                  .k = count,
                                  .rows = rows,
                                  .panels = padded / 16,

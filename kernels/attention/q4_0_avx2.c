@@ -14,7 +14,7 @@ static void attend(const ridge_attention_tile *tile)
 
 const ridge_attention_kernel ridge_attention_q4_0_avx2 = {
     .variant = {.name = "attention_q4_0_avx2",
-                .summary = "four query rows at a time, in 16-bit integers",
+                .summary = "six query rows at a time, in 16-bit integers",
                 .kind = RIDGE_KERNEL_ATTENTION,
                 .format = &ridge_format_q4_0,
                 .needs = RIDGE_CPU_AVX2,

@@ -39,7 +39,7 @@ static const char *page_of(const unfused_job *job, size_t head, size_t key)
 static void multiply(float *out, size_t stride, panel_operands in, size_t k, size_t panels, bool resume,
                      size_t rows)
 {
-    RIDGE_WITH_COUNT_6(rows, products, out, stride, in, k, panels, resume, UNFUSED_ELEMENT);
+    RIDGE_WITH_COUNT_6(rows, products, out, stride, in, in.w, k, panels, resume, UNFUSED_ELEMENT);
 }
 
 static void store_scores(void *arg, size_t index, size_t thread)

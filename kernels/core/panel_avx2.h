@@ -33,6 +33,13 @@ typedef struct {
     size_t w_stride; /* bytes between panels */
 } panel_operands;
 
+/* sum + x * w. In assembly, since GCC 12 picks forms that overwrite a factor, and then spills sums. */
+RIDGE_INLINE __m256 fused_8(__m256 x, __m256 w, __m256 sum)
+{
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(w), "x"(x));
+    return sum;
+}
+
 /* Adds step i of k to acc[row * panels + panel]. */
 RIDGE_INLINE void panel_step(__m256 acc[][2], panel_operands in, size_t i, size_t rows, size_t panels,
                              element type)
@@ -42,8 +49,8 @@ RIDGE_INLINE void panel_step(__m256 acc[][2], panel_operands in, size_t i, size_
         __m256 low = load_elements(at, type), high = load_elements(at + 8 * element_bytes(type), type);
         RIDGE_EACH (row, rows) {
             __m256 value = _mm256_set1_ps(in.x[row * in.x_stride + i]), *sum = acc[row * panels + panel];
-            sum[0] = _mm256_fmadd_ps(value, low, sum[0]);
-            sum[1] = _mm256_fmadd_ps(value, high, sum[1]);
+            sum[0] = fused_8(value, low, sum[0]);
+            sum[1] = fused_8(value, high, sum[1]);
         }
     }
 }
