@@ -17,8 +17,9 @@ endif()
 # ridge_add_variants(TARGET LIST)
 #
 # LIST is a file of lines `MACRO(name, isa)`. Each adds name.c, from LIST's folder, to TARGET, unless the
-# instruction set belongs to another architecture. The lines that were built are written to a file with
-# LIST's path in the build tree and the ending .inc, for the registry to include.
+# instruction set belongs to another architecture. A line that ends in `/* file.c */` adds that file instead,
+# which may define several. The lines that were built are written to a file with LIST's path in the build
+# tree and the ending .inc, for the registry to include.
 function(ridge_add_variants target list)
     get_filename_component(list "${list}" ABSOLUTE)
     get_filename_component(folder "${list}" DIRECTORY)
@@ -28,11 +29,14 @@ function(ridge_add_variants target list)
     set(built "")
     file(STRINGS "${list}" lines REGEX "^RIDGE_")
     foreach(line IN LISTS lines)
-        if(NOT line MATCHES "^RIDGE_[A-Z_]+\\(([a-z0-9_]+), *(${known})\\)")
+        if(NOT line MATCHES "^RIDGE_[A-Z_]+\\(([a-z0-9_]+), *(${known})\\)( */\\* ([a-z0-9_]+\\.c) \\*/)?")
             message(FATAL_ERROR "${list}: expected MACRO(name, isa), found: ${line}")
         endif()
         if(DEFINED RIDGE_ISA_FLAGS_${CMAKE_MATCH_2})
             set(source "${folder}/${CMAKE_MATCH_1}.c")
+            if(CMAKE_MATCH_4)
+                set(source "${folder}/${CMAKE_MATCH_4}")
+            endif()
             target_sources(${target} PRIVATE "${source}")
             set_source_files_properties("${source}" TARGET_DIRECTORY ${target}
                 PROPERTIES COMPILE_OPTIONS "${RIDGE_ISA_FLAGS_${CMAKE_MATCH_2}}")

@@ -13,6 +13,7 @@ add_library(ridge_kernels STATIC
     formats/grid.c
     formats/search.c
     gemm/driver.c
+    gemm/grouped_layout.c
     gemm/layouts.c
     gemm/matrix.c
     attention/driver.c

@@ -149,14 +149,15 @@ static void check_format(kernel_trial *trial, const ridge_format *format)
     /* The lengths of the lists share no factor, so that the cases mix them. */
     static const size_t outputs[] = {1, 15, 16, 17, 63, 65, 147};
     static const size_t float_widths[] = {1, 3, 4, 5, 7, 8, 9, 31, 33, 64, 203};
-    static const size_t block_widths[] = {1, 2, 3, 9, 17};
+    static const size_t block_widths[] = {1, 2, 3, 9, 17}, span_widths[] = {1, 2, 1, 3, 2};
     size_t index = 0, most = ridge_max(kernel->few_rows, kernel->many_rows) + kernel->many_rows + 1;
     /* A quick check gives each row count the next fill, and goes on until every list has been through. */
     const size_t fills = trial->quick ? 1 : FILL_END;
     for (size_t m = 1; m <= most || index < RIDGE_COUNT(float_widths); m++) {
         for (size_t i = 0; i < fills; i++, index++) {
+            const size_t *blocks = format->block < 256 ? block_widths : span_widths;
             size_t k = format->block == 1 ? float_widths[index % RIDGE_COUNT(float_widths)]
-                                          : block_widths[index % RIDGE_COUNT(block_widths)] * format->block;
+                                          : blocks[index % RIDGE_COUNT(block_widths)] * format->block;
             run_case(trial, format, m, outputs[index % RIDGE_COUNT(outputs)], k, index % FILL_END);
         }
     }

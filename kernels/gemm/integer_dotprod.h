@@ -11,8 +11,8 @@
 #ifndef RIDGE_GEMM_INTEGER_DOTPROD_H
 #define RIDGE_GEMM_INTEGER_DOTPROD_H
 
-#include "kernels/core/neon.h"
 #include "kernels/formats/a8.h"
+#include "kernels/gemm/dotprod.h"
 #include "kernels/gemm/stream.h"
 
 #define TILE_ROWS 4
@@ -83,15 +83,6 @@ RIDGE_INLINE int8x16x2_t flipped_quarters(const ridge_quad *quads, size_t j, siz
 RIDGE_INLINE float32x4_t scales_of(slice w, size_t v)
 {
     return w.expanded ? vld1q_f32((const float *)w.scales + 4 * v) : packed_scales(w, v);
-}
-
-/* The element has to be a literal. */
-RIDGE_INLINE int32x4_t dot_element(int32x4_t sum, int8x16_t w, int8x16_t x, size_t element)
-{
-    return element == 0   ? vdotq_laneq_s32(sum, w, x, 0)
-           : element == 1 ? vdotq_laneq_s32(sum, w, x, 1)
-           : element == 2 ? vdotq_laneq_s32(sum, w, x, 2)
-                          : vdotq_laneq_s32(sum, w, x, 3);
 }
 
 RIDGE_INLINE void load_activations(int8x16_t x[][2], const char *codes, size_t x_stride, size_t rows)

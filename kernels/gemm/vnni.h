@@ -7,31 +7,19 @@
 #ifndef RIDGE_GEMM_VNNI_H
 #define RIDGE_GEMM_VNNI_H
 
-#include "kernels/core/avx2.h"
 #include "kernels/gemm/rows.h"
 #include "kernels/gemm/stream.h"
+#include "kernels/gemm/vector_x86.h"
 
-#if defined(__AVX512VNNI__)
-#define LANES 16
+#if LANES == 16
 #define TILE_ROWS 8
 #define WITH_ROWS RIDGE_WITH_COUNT_8
-#define INTRINSIC(name) _mm512_##name
 #define DOT(instruction, sum, a, b) __asm__ volatile(instruction " %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
-#define LOAD_HALVES load_256
-#define LOAD_BYTES load_128
-typedef __m512i integers;
-typedef __m512 floats;
 #else
-#define LANES 8
 #define TILE_ROWS 6
 #define WITH_ROWS RIDGE_WITH_COUNT_6
-#define INTRINSIC(name) _mm256_##name
 #define DOT(instruction, sum, a, b)                                                                          \
     __asm__ volatile("%{vex%} " instruction " %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b))
-#define LOAD_HALVES load_128
-#define LOAD_BYTES _mm_loadu_si64
-typedef __m256i integers;
-typedef __m256 floats;
 #endif
 
 enum {
@@ -40,26 +28,6 @@ enum {
     TILE_PANELS = TILE_VECTORS / PANEL_VECTORS,
     FEW_ROWS = 2 * TILE_ROWS,
 };
-
-RIDGE_INLINE integers load_integers(const void *at)
-{
-    return (integers)INTRINSIC(loadu_ps)(at);
-}
-
-RIDGE_INLINE void store_integers(void *at, integers v)
-{
-    INTRINSIC(storeu_ps)(at, (floats)v);
-}
-
-RIDGE_INLINE floats broadcast(const void *at)
-{
-    return INTRINSIC(set1_ps)(ridge_load_float(at));
-}
-
-RIDGE_INLINE floats load_halves(const uint16_t *at)
-{
-    return INTRINSIC(cvtph_ps)(LOAD_HALVES(at));
-}
 
 /* Vector v of a tile: the panel that it lies in, given the first, and its first lane there. */
 RIDGE_INLINE const char *panel_of(const char *first, size_t stride, size_t v)
