@@ -17,13 +17,17 @@ add_library(ridge_harness STATIC
     measure/experiment.c
     measure/footprint.c
     measure/generate.c
+    measure/generator.c
     measure/inference.c
     measure/input.c
     measure/plan.c
     measure/probe.c
     measure/profile.c
+    measure/prompts.c
     measure/quality.c
     measure/shapes.c
+    measure/speculation.c
+    measure/speculation_rows.c
     measure/speed.c
     measure/speed_rows.c
     measure/stats.c
@@ -39,7 +43,9 @@ add_library(ridge_harness STATIC
     report/operations.c
     report/probe.c
     report/profile.c
+    report/reply.c
     report/result.c
+    report/speculation.c
     report/summary.c
     report/table.c
     report/terminal.c

@@ -1,12 +1,24 @@
 #include "harness/cli/command.h"
 
 #include "harness/measure/experiment.h"
+#include "harness/measure/speculation.h"
 #include "harness/report/summary.h"
 #include "kernels/core/common.h"
 
 static ridge_status run(run_job *job, ridge_error *err)
 {
-    RIDGE_TRY(experiment_run_job(job, true, err));
+    run_plan plan;
+    speculation draft = {0};
+    ridge_status status = plan_open(&plan, job, true, err);
+    if (status == RIDGE_OK)
+        status = speculation_open(&draft, &plan, err);
+    if (status == RIDGE_OK)
+        status = experiment_run(&plan, err);
+    if (status == RIDGE_OK)
+        status = speculation_run(&draft, err);
+    speculation_close(&draft);
+    plan_close(&plan);
+    RIDGE_TRY(status);
     summary_print_bench(job->out, job->result);
     return RIDGE_OK;
 }
@@ -24,14 +36,18 @@ const cli_command command_bench = {
         "ceiling, and with --task its quality against f32. Lists expand to every combination, and 0\n"
         "skips a phase. The defaults, cut down to fit the model's context, are:\n"
         "  decoder  -q q8_0,q4_0 -p 512 -n 128 -d 0 --batch 1 -r 5\n"
-        "  encoder  -q f32,int8 -p 128 --batch 1 -r 5\n",
+        "  encoder  -q f32,int8 -p 128 --batch 1 -r 5\n"
+        "With --draft it also generates from passages of WikiText-2, or of --file, with the draft and\n"
+        "without it, and gives the acceptance rate and the speed-up.\n",
     .examples =
         "  ridge bench HuggingFaceTB/SmolLM2-135M-Instruct -q f32,q8_0,q4_0 --task wikitext2 --limit 8\n"
         "  ridge bench distilbert/distilbert-base-uncased-finetuned-sst-2-english -q f32,int8 --task sst2\n"
+        "  ridge bench openai-community/gpt2 -q f32 --draft distilbert/distilgpt2@q4_0 --temperature 0.8\n"
         "  ridge bench shape:llama-3.2-1b -q q4_0 --ops\n"
         "  ridge bench shape:llama-3.2-1b -q q4_0 -p 0 -d 0,2048 -t 1,2 --json result.json\n",
     .takes_model = true,
-    .options = OPT_CALIBRATE | LISTS | OPT_REPETITIONS | OPT_OPS | OPT_SEED | OPT_TASK | OPT_RESULT,
+    .options = OPT_CALIBRATE | LISTS | OPT_REPETITIONS | OPT_OPS | OPT_SEED | OPT_TASK | OPT_RESULT |
+               OPT_PREFIX | OPT_GENERATE | OPT_CHAT | OPT_PROMPT | OPT_FILE,
     .lists = LISTS,
     .run = run,
 };

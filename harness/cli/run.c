@@ -1,14 +1,26 @@
 #include "harness/cli/command.h"
 
+#include "harness/measure/generator.h"
 #include "harness/measure/inference.h"
+
+static ridge_status answer(inference *model, ridge_error *err)
+{
+    const run_options *options = model->job->options;
+    if (model->info->kind == RIDGE_MODEL_DECODER)
+        return inference_generate(model, err);
+    if (generator_is_asked(options))
+        return ridge_fail(err, RIDGE_INVALID,
+                          "%s is an encoder; sampling, --chat, --draft and -c are for decoders",
+                          options->model);
+    return inference_encode(model, err);
+}
 
 static ridge_status run(run_job *job, ridge_error *err)
 {
     inference model;
     ridge_status status = inference_open(&model, job, err);
     if (status == RIDGE_OK)
-        status = model.info->kind == RIDGE_MODEL_DECODER ? inference_generate(&model, err)
-                                                         : inference_encode(&model, err);
+        status = answer(&model, err);
     inference_close(&model);
     return status;
 }
@@ -18,14 +30,19 @@ const cli_command command_run = {
     .summary = "generate text with a decoder; classify, tag or embed lines with an encoder",
     .usage = "MODEL [-q RECIPE] (--prompt TEXT | --file FILE) [OPTIONS]",
     .description =
-        "A decoder continues the text greedily, for -n tokens (default 128) or until it ends the text.\n"
+        "A decoder continues the text, greedily unless asked, for -n tokens (default 128) or until it ends\n"
+        "the text. With --lines it takes a prompt a line, --batch at a time (default 4), and writes a line\n"
+        "of JSON for each. Neither the batch nor a --draft changes the text.\n"
         "An encoder reads one input a line, and writes a line of JSON for each: label and scores,\n"
         "entities, or a mean-pooled embedding. The default recipe is f32, or stored for a quantized file.\n",
     .examples =
         "  ridge run HuggingFaceTB/SmolLM2-135M-Instruct -q q8_0 --prompt 'The capital of France is' -n 16\n"
+        "  ridge run HuggingFaceTB/SmolLM2-135M-Instruct --chat --prompt 'Why is ice slippery?' --top-p 0.9\n"
+        "  ridge run openai-community/gpt2 --file prompts.txt --lines --batch 8 --draft ngram\n"
         "  ridge run distilbert/distilbert-base-uncased-finetuned-sst-2-english -q int8 --file reviews.txt\n"
         "  echo 'Ada Lovelace lived in London.' | ridge run dslim/bert-base-NER --file -\n",
     .takes_model = true,
-    .options = OPT_CALIBRATE | OPT_QUANT | OPT_PROMPT | OPT_FILE | OPT_N_GEN | OPT_BATCH | OPT_ENGINE,
+    .options = OPT_CALIBRATE | OPT_QUANT | OPT_PROMPT | OPT_FILE | OPT_N_GEN | OPT_BATCH | OPT_LINES |
+               OPT_SEED | OPT_CHAT | OPT_GENERATE | OPT_CONTEXT | OPT_ENGINE,
     .run = run,
 };

@@ -37,6 +37,8 @@ static ridge_status run(run_job *job, ridge_error *err)
     if (status == RIDGE_OK)
         status = ridge_tokenizer_open(&tokenizer, job->options->model, job->progress, err);
     if (status == RIDGE_OK)
+        status = input_use_chat(&input, job->options, tokenizer, err);
+    if (status == RIDGE_OK)
         status = print_ids(&tokens, &input, tokenizer, job, err);
     ridge_tokens_release(&tokens);
     ridge_tokenizer_free(tokenizer);
@@ -47,13 +49,13 @@ static ridge_status run(run_job *job, ridge_error *err)
 const cli_command command_tokenize = {
     .name = "tokenize",
     .summary = "print the token ids of a text",
-    .usage = "MODEL (--prompt TEXT | --file FILE) [--lines]",
+    .usage = "MODEL (--prompt TEXT | --file FILE) [--lines] [--chat]",
     .description =
         "Prints the ids of the whole text, special tokens added, as one JSON array; with --lines, an array\n"
         "for each line. Nothing is truncated, and no weights are downloaded.\n",
     .examples = "  ridge tokenize HuggingFaceTB/SmolLM2-135M-Instruct --prompt 'Hello, world'\n"
                 "  ridge tokenize dslim/bert-base-NER --file sentences.txt --lines\n",
     .takes_model = true,
-    .options = OPT_PROMPT | OPT_FILE | OPT_LINES,
+    .options = OPT_PROMPT | OPT_FILE | OPT_LINES | OPT_CHAT,
     .run = run,
 };

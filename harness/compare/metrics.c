@@ -12,7 +12,7 @@ enum {
 };
 
 static const metric_rule rules[] = {
-    {"@(read_gb_s|peak_gops|clock_ghz|decode_ceiling_tok_s)", METRIC_ROOF, NEITHER, false, 0},
+    {"@(read_gb_s|peak_gops|clock_ghz|*_ceiling_tok_s)", METRIC_ROOF, NEITHER, false, 0},
 
     {"op_@(time|gap)_ms", METRIC_SPEED, LOWER, false, 0},
     {"op_of_roofline", METRIC_SHARE, HIGHER, false, 0},
@@ -21,7 +21,7 @@ static const metric_rule rules[] = {
 
     /* These fall when less work is done for the same tokens, and a share also when its roof alone rises. */
     {"@(prefill_gflops|decode_gb_s)", METRIC_SPEED, HIGHER, false, 0},
-    {"@(*_of_peak|*_of_ceiling|*_of_roofline|speedup)", METRIC_SHARE, HIGHER, false, 0},
+    {"@(*_of_peak|*_of_ceiling|*_of_roofline|*speedup)", METRIC_SHARE, HIGHER, false, 0},
     {"@(*_tok_s|items_s|goodput_s|kernel_gops|kernel_gb_s)", METRIC_SPEED, HIGHER, true, 0},
     {"@(*_ms|*_time_s|load_s)", METRIC_SPEED, LOWER, true, 0},
 
@@ -31,6 +31,7 @@ static const metric_rule rules[] = {
     {"peak_rss_bytes", METRIC_EXACT, LOWER, true, 8e6}, /* memory comes in pages of 2 MiB */
     {"@(weight_bytes|bits_per_weight|*_bytes_per_token|prefill_flops)", METRIC_EXACT, LOWER, true, 0},
     {"check_passed", METRIC_EXACT, HIGHER, true, 0},
+    {"@(acceptance_rate|tokens_per_step)", METRIC_EXACT, HIGHER, false, 0},
     {"kernel_error", METRIC_EXACT, LOWER, false, 0},
     {"@(runs_here|tuned|kernel_intensity)", METRIC_EXACT, NEITHER, false, 0},
 };

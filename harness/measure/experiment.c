@@ -60,10 +60,10 @@ static ridge_status open_trial(speed_trial *out, case_group *group, const plan_c
     return speed_open(out, &one->shape, group->plan->repetitions, group->plan->job->options->seed, err);
 }
 
-/* With one case and no task, this process runs nothing else. */
+/* With one case and no task or draft, this process runs nothing else. */
 static bool measures_own_memory(const run_plan *plan)
 {
-    return plan->n_cases == 1 && !plan->task;
+    return plan->n_cases == 1 && !plan->task && !plan->job->options->draft;
 }
 
 /* Every case takes its turn in each repetition, so that a slow minute slows them all alike. */

@@ -43,11 +43,21 @@ void inference_close(inference *run)
     input_close(&run->input);
 }
 
-ridge_status inference_read_prompt(inference *run, ridge_error *err)
+ridge_status inference_tokenize(inference *run, input_text text, size_t context, ridge_error *err)
+{
+    RIDGE_TRY(input_tokenize(&run->tokens, &run->input, text, run->tokenizer, run->info->context, err));
+    if (run->tokens.count <= context)
+        return RIDGE_OK;
+    ridge_error_set(err, RIDGE_INVALID, "%zu tokens are past the context of %zu; raise it with -c",
+                    run->tokens.count, context);
+    return input_fail(&run->input, err);
+}
+
+ridge_status inference_read_prompt(inference *run, size_t context, ridge_error *err)
 {
     input_text text;
     RIDGE_TRY(input_read_all(&text, &run->input, err));
-    RIDGE_TRY(input_tokenize(&run->tokens, &run->input, text, run->tokenizer, run->info->context, err));
+    RIDGE_TRY(inference_tokenize(run, text, context, err));
     if (!run->tokens.count)
         return ridge_fail(err, RIDGE_INVALID, "%s is empty: it has no tokens", run->input.name);
     return RIDGE_OK;
@@ -57,16 +67,7 @@ ridge_status inference_load(inference *run, size_t context, ridge_error *err)
 {
     model_subject *subject = &run->subject;
     work_shape shape = {.tokens = {context}, .batch = 1};
-    work_survey survey;
-    engine_supply supply;
-    RIDGE_TRY(subject_survey(&survey, NULL, subject, &shape, run->job->result, err));
-    RIDGE_TRY(engine_resources(&supply, subject->config.numa, err));
-    RIDGE_TRY(subject_check_memory(subject, (double)subject->weight_bytes + survey.session_bytes,
-                                   supply.memory_bytes, err));
-
-    RIDGE_TRY(engine_open(&run->engine, &subject->config, err));
-    RIDGE_TRY(subject_load(subject, run->engine.ctx, run->job->progress, err));
-    RIDGE_TRY(engine_check(&run->engine, err));
+    RIDGE_TRY(subject_start(&run->engine, subject, &shape, 0, run->job, err));
     ridge_session_options options = {.version = RIDGE_API_VERSION, .context = context};
     return ridge_session_create(&run->session, run->engine.ctx, subject->model, &options, err);
 }

@@ -23,13 +23,16 @@ typedef struct {
 ridge_status inference_open(inference *out, const run_job *job, ridge_error *err);
 void inference_close(inference *run);
 
-/* Sets run->tokens from the whole input. One that is empty or past the context is refused. */
-ridge_status inference_read_prompt(inference *run, ridge_error *err);
+/* Sets run->tokens from what was last read. More than context tokens, or than the model's, are refused. */
+ridge_status inference_tokenize(inference *run, input_text text, size_t context, ridge_error *err);
+
+/* The same, from the whole input. An empty one is refused. */
+ridge_status inference_read_prompt(inference *run, size_t context, ridge_error *err);
 
 /* Loads the weights, if they fit in memory, and makes a session for sequences of up to context tokens. */
 ridge_status inference_load(inference *run, size_t context, ridge_error *err);
 
-/* Streams a decoder's greedy continuation of the input to job->out. */
+/* Streams a decoder's continuation of the input to job->out, or with --lines writes a JSON line for each. */
 ridge_status inference_generate(inference *run, ridge_error *err);
 
 /* Writes a JSON line to job->out for each line of the input to an encoder. */

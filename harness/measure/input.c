@@ -46,7 +46,19 @@ void input_close(text_input *input)
     if (input->fd >= 0)
         close(input->fd);
     free(input->buffer);
+    ridge_chat_free(input->chat);
     *input = (text_input){.fd = -1};
+}
+
+ridge_status input_use_chat(text_input *input, const run_options *options, const ridge_tokenizer *tokenizer,
+                            ridge_error *err)
+{
+    if (!options->chat)
+        return options->system ? ridge_fail(err, RIDGE_INVALID, "--system needs --chat") : RIDGE_OK;
+    ridge_status status = ridge_chat_open(&input->chat, tokenizer, options->system, err);
+    return status == RIDGE_OK
+               ? RIDGE_OK
+               : ridge_fail(err, status, "cannot --chat with %s: %s", options->model, err->message);
 }
 
 static ridge_status read_more(text_input *input, ridge_error *err)
@@ -125,14 +137,17 @@ bool input_would_wait(text_input *input)
 ridge_status input_tokenize(ridge_tokens *out, const text_input *input, input_text text,
                             const ridge_tokenizer *tokenizer, size_t context, ridge_error *err)
 {
-    ridge_error cause;
-    ridge_status status = ridge_tokenize(out, tokenizer, text.bytes, text.length, true, &cause);
+    ridge_status status = input->chat ? ridge_chat_tokenize(out, input->chat, text.bytes, text.length, err)
+                                      : ridge_tokenize(out, tokenizer, text.bytes, text.length, true, err);
     if (status == RIDGE_OK && out->count > context)
-        status = ridge_fail(&cause, RIDGE_INVALID, "%zu tokens are past the model's context of %zu",
-                            out->count, context);
-    if (status == RIDGE_OK)
-        return RIDGE_OK;
+        status = ridge_fail(err, RIDGE_INVALID, "%zu tokens are past the model's context of %zu", out->count,
+                            context);
+    return status == RIDGE_OK ? RIDGE_OK : input_fail(input, err);
+}
+
+ridge_status input_fail(const text_input *input, ridge_error *err)
+{
     if (input->line)
-        return ridge_fail(err, status, "%s, line %zu: %s", input->name, input->line, cause.message);
-    return ridge_fail(err, status, "%s: %s", input->name, cause.message);
+        return ridge_fail(err, err->status, "%s, line %zu: %s", input->name, input->line, err->message);
+    return ridge_fail(err, err->status, "%s: %s", input->name, err->message);
 }

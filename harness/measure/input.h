@@ -4,7 +4,7 @@
 
 #include "harness/measure/options.h"
 
-#include <ridge/tokenizer.h>
+#include <ridge/chat.h>
 
 /* Of a whole text, or of one line. */
 #define INPUT_MAX_BYTES ((size_t)1 << 28)
@@ -15,6 +15,7 @@ typedef struct {
     int fd;           /* -1 once all has been read */
     char *buffer;     /* [start, end) is still to be handed out, and [start, searched) has no newline */
     size_t start, searched, end, capacity;
+    ridge_chat *chat; /* if set, each text is a message in this format */
 } text_input;
 
 /* Borrowed until the next read. */
@@ -26,6 +27,10 @@ typedef struct {
 /* Exactly one of --prompt and --file must have been given. Close it even if this fails. */
 ridge_status input_open(text_input *out, const run_options *options, ridge_error *err);
 void input_close(text_input *input);
+
+/* Follows --chat and --system. The tokenizer must outlive the last input_tokenize(). */
+ridge_status input_use_chat(text_input *input, const run_options *options, const ridge_tokenizer *tokenizer,
+                            ridge_error *err);
 
 /* All the bytes, as they are. */
 ridge_status input_read_all(input_text *out, text_input *input, ridge_error *err);
@@ -40,5 +45,8 @@ bool input_would_wait(text_input *input);
  * the input, and the line if there is one. */
 ridge_status input_tokenize(ridge_tokens *out, const text_input *input, input_text text,
                             const ridge_tokenizer *tokenizer, size_t context, ridge_error *err);
+
+/* Puts the input's name, and the line if there is one, before the message in err. Returns its status. */
+ridge_status input_fail(const text_input *input, ridge_error *err);
 
 #endif

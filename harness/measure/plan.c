@@ -30,6 +30,8 @@ static void add_case(run_plan *plan, model_subject *subject, size_t threads, con
         result_set_count(about, "n_gen", shape->tokens[PHASE_DECODE]);
         result_set_count(about, "n_depth", shape->depth);
         result_set_count(about, "batch", shape->batch);
+        if (shape->shared)
+            result_set_count(about, "shared_prefix", shape->shared);
     }
     result_set_count(about, "case", plan->n_cases);
     plan->cases[plan->n_cases++] =

@@ -5,17 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
-/* Splits MODEL[@RECIPE]. A folder may have an @ in its name. */
 static ridge_status parse_reference(size_t *name_length, ridge_recipe *recipe, const ridge_registry *registry,
                                     const char *text, ridge_error *err)
 {
-    const char *at = strrchr(text, '@');
-    if (at && (strchr(at, '/') || access(text, F_OK) == 0))
-        at = NULL;
-    *name_length = at ? (size_t)(at - text) : strlen(text);
-    return ridge_recipe_parse_with(recipe, registry, at ? at + 1 : "f32", err);
+    const char *named = subject_split_name(name_length, text);
+    return ridge_recipe_parse_with(recipe, registry, named ? named : "f32", err);
 }
 
 ridge_status quality_check_options(const run_options *options, bool task_required, ridge_error *err)

@@ -22,6 +22,19 @@ static ridge_status check_context(const char *model, size_t context, const char 
                       tokens, after, model, context);
 }
 
+static ridge_status check_prefix(const run_options *options, bool decoder, const size_list *prompts,
+                                 ridge_error *err)
+{
+    size_t shared = options->shared_prefix;
+    if (shared && (!decoder || size_list_max(&options->n_depth)))
+        return ridge_fail(err, RIDGE_INVALID, "--shared-prefix is for a decoder, with no -d");
+    for (size_t i = 0; shared && i < prompts->count; i++)
+        if (prompts->items[i] <= shared)
+            return ridge_fail(err, RIDGE_INVALID, "--shared-prefix %zu must be less than -p %zu", shared,
+                              prompts->items[i]);
+    return RIDGE_OK;
+}
+
 ridge_status plan_shapes(work_shape **shapes, size_t *count, const run_job *job, const ridge_model_info *info,
                          ridge_error *err)
 {
@@ -43,6 +56,7 @@ ridge_status plan_shapes(work_shape **shapes, size_t *count, const run_job *job,
     size_list batches = list_or(&options->batch, 1);
     RIDGE_TRY(check_context(options->model, info->context, "-p", size_list_max(&prompts), depth, err));
     RIDGE_TRY(check_context(options->model, info->context, "-n", size_list_max(&steps), depth, err));
+    RIDGE_TRY(check_prefix(options, decoder, &prompts, err));
 
     *count = batches.count * depths.count * prompts.count * steps.count;
     *shapes = calloc(*count, sizeof **shapes);
@@ -53,7 +67,9 @@ ridge_status plan_shapes(work_shape **shapes, size_t *count, const run_job *job,
         for (size_t d = 0; d < depths.count; d++)
             for (size_t p = 0; p < prompts.count; p++)
                 for (size_t n = 0; n < steps.count; n++)
-                    *next++ =
-                        (work_shape){{prompts.items[p], steps.items[n]}, depths.items[d], batches.items[b]};
+                    *next++ = (work_shape){{prompts.items[p], steps.items[n]},
+                                           depths.items[d],
+                                           batches.items[b],
+                                           options->shared_prefix};
     return RIDGE_OK;
 }

@@ -100,16 +100,21 @@ static ridge_status open_reader(speed_trial *trial, ridge_error *err)
     return status;
 }
 
+ridge_status speed_read_ceiling(double *gb_s, speed_trial *trial, double phase_seconds, ridge_error *err)
+{
+    if (!trial->reader)
+        RIDGE_TRY(open_reader(trial, err));
+    *gb_s = ridge_reader_sample(trial->reader, roof_seconds(phase_seconds));
+    return RIDGE_OK;
+}
+
 static ridge_status take_sample(observed_sample *out, speed_trial *trial, bool observed, ridge_error *err)
 {
     engine_enter(trial->engine);
     RIDGE_TRY(time_phase(out, trial, PHASE_PREFILL, observed, err));
     sample_peaks(&out->speed, trial);
     RIDGE_TRY(time_phase(out, trial, PHASE_DECODE, observed, err));
-    if (!trial->reader)
-        RIDGE_TRY(open_reader(trial, err));
-    out->speed.read_gb_s = ridge_reader_sample(trial->reader, roof_seconds(out->speed.seconds[PHASE_DECODE]));
-    return RIDGE_OK;
+    return speed_read_ceiling(&out->speed.read_gb_s, trial, out->speed.seconds[PHASE_DECODE], err);
 }
 
 ridge_status speed_repeat(speed_trial *trial, ridge_error *err)

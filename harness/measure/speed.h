@@ -42,6 +42,9 @@ void speed_close(speed_trial *trial);
 /* Adds one sample. Call it at most repetitions times. */
 ridge_status speed_repeat(speed_trial *trial, ridge_error *err);
 
+/* Samples the read ceiling, for a phase that took that long. Only the engine, model and work are needed. */
+ridge_status speed_read_ceiling(double *gb_s, speed_trial *trial, double phase_seconds, ridge_error *err);
+
 /* Runs a repetition under an observer, which slows it, and keeps it out of the trial's samples. The caller
  * zeroes *out first, and releases its tallies even on failure. */
 ridge_status speed_observe(observed_sample *out, speed_trial *trial, ridge_error *err);

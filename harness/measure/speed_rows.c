@@ -11,6 +11,7 @@ typedef enum {
     TOKENS_A_SECOND,
     ITEMS_A_SECOND,
     MILLISECONDS,
+    MILLISECONDS_A_STEP,
     GFLOPS,
     GB_A_SECOND,
     CEILING_TOKENS_A_SECOND,
@@ -30,6 +31,7 @@ static const struct {
     {"ttft_ms", "ms", PHASE_PREFILL, MILLISECONDS},
     {"items_s", "items/s", PHASE_PREFILL, ITEMS_A_SECOND},
     {"decode_tok_s", "tok/s", PHASE_DECODE, TOKENS_A_SECOND},
+    {"tpot_ms", "ms", PHASE_DECODE, MILLISECONDS_A_STEP},
     {"decode_gb_s", "GB/s", PHASE_DECODE, GB_A_SECOND},
     {"decode_ceiling_tok_s", "tok/s", PHASE_DECODE, CEILING_TOKENS_A_SECOND},
     {"decode_of_ceiling", "", PHASE_DECODE, SHARE_OF_CEILING},
@@ -53,6 +55,8 @@ static double derive(quantity what, const speed_trial *trial, work_phase phase, 
         return (double)trial->work.shape.batch / seconds;
     case MILLISECONDS:
         return seconds * 1e3;
+    case MILLISECONDS_A_STEP:
+        return seconds * 1e3 / (double)trial->work.shape.tokens[phase];
     case GFLOPS:
         return (double)ridge_cost_flops(cost) / 1e9 / seconds;
     case GB_A_SECOND:

@@ -8,6 +8,7 @@
 #include <ridge/clock.h>
 
 #include <string.h>
+#include <unistd.h>
 
 ridge_status subject_open_source(ridge_source **out, const char *name, const run_job *job, ridge_error *err)
 {
@@ -127,6 +128,30 @@ void subject_unload(model_subject *subject)
 {
     ridge_model_free(subject->model);
     subject->model = NULL;
+}
+
+ridge_status subject_start(run_engine *engine, model_subject *subject, const work_shape *shape,
+                           double other_bytes, const run_job *job, ridge_error *err)
+{
+    work_survey survey;
+    engine_supply supply;
+    RIDGE_TRY(subject_survey(&survey, NULL, subject, shape, job->result, err));
+    RIDGE_TRY(engine_resources(&supply, subject->config.numa, err));
+    RIDGE_TRY(subject_check_memory(subject,
+                                   (double)subject->weight_bytes + survey.session_bytes + other_bytes,
+                                   supply.memory_bytes, err));
+    RIDGE_TRY(engine_open(engine, &subject->config, err));
+    RIDGE_TRY(subject_load(subject, engine->ctx, job->progress, err));
+    return engine_check(engine, err);
+}
+
+const char *subject_split_name(size_t *name_length, const char *text)
+{
+    const char *at = strrchr(text, '@');
+    if (at && (strchr(at, '/') || access(text, F_OK) == 0))
+        at = NULL;
+    *name_length = at ? (size_t)(at - text) : strlen(text);
+    return at ? at + 1 : NULL;
 }
 
 json_t *subject_describe(const model_subject *subject, size_t threads)

@@ -49,6 +49,14 @@ ridge_status subject_load(model_subject *subject, ridge_ctx *ctx, const ridge_pr
                           ridge_error *err);
 void subject_unload(model_subject *subject);
 
+/* Opens an engine and loads the subject on it, if it fits in memory with the shape's session and other_bytes.
+ */
+ridge_status subject_start(run_engine *engine, model_subject *subject, const work_shape *shape,
+                           double other_bytes, const run_job *job, ridge_error *err);
+
+/* Splits MODEL[@RECIPE], and returns the recipe or NULL. A folder may have an @ in its name. */
+const char *subject_split_name(size_t *name_length, const char *text);
+
 /* A new object with the fields that name it in a row: model, quant, isa, kernel and threads. */
 json_t *subject_describe(const model_subject *subject, size_t threads);
 

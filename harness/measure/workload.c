@@ -73,10 +73,25 @@ ridge_status workload_fill(workload *work, ridge_error *err)
     return work->session && work->shape.depth ? step(work, 0, work->shape.depth, 0, err) : RIDGE_OK;
 }
 
+static ridge_status share_prefix(workload *work, ridge_error *err)
+{
+    const work_shape *shape = &work->shape;
+    ridge_sequence prefix = {.tokens = work->tokens, .n_tokens = shape->shared};
+    RIDGE_TRY(
+        ridge_forward(work->session, NULL, &(ridge_batch){.sequences = &prefix, .n_sequences = 1}, err));
+    for (size_t slot = 1; slot < shape->batch; slot++)
+        RIDGE_TRY(ridge_session_fork(work->session, slot, 0, shape->shared, err));
+    return RIDGE_OK;
+}
+
 ridge_status workload_run(workload *work, work_phase phase, size_t count, ridge_error *err)
 {
-    if (phase == PHASE_PREFILL && count)
-        return step(work, work->shape.depth, count, output_rows(work->info, count), err);
+    if (phase == PHASE_PREFILL && count) {
+        size_t shared = work->shape.shared;
+        if (shared)
+            RIDGE_TRY(share_prefix(work, err));
+        return step(work, work->shape.depth + shared, count - shared, output_rows(work->info, count), err);
+    }
     for (size_t i = 0; i < count; i++)
         RIDGE_TRY(step(work, work->shape.depth + i, 1, 1, err));
     return RIDGE_OK;

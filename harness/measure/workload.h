@@ -17,6 +17,7 @@ const char *work_phase_name(work_phase phase);
 typedef struct {
     size_t tokens[PHASE_END]; /* a sequence; 0 skips the phase */
     size_t depth, batch;
+    size_t shared; /* the first tokens of a prefill that one sequence computes for all; only at depth 0 */
 } work_shape;
 
 /* The most tokens that a sequence comes to hold. */

@@ -5,9 +5,11 @@
 #include <string.h>
 
 const summary_setting summary_settings[] = {
-    {"isa", "--isa", false},     {"kernel", "--kernel", false}, {"threads", "-t", false},
-    {"batch", "--batch", false}, {"n_depth", "-d", true},       {"n_prompt", "-p", false},
-    {"n_gen", "-n", true},       {NULL, NULL, false},
+    {"isa", "--isa", false},  {"kernel", "--kernel", false},
+    {"threads", "-t", false}, {"batch", "--batch", false},
+    {"n_depth", "-d", true},  {"n_prompt", "-p", false},
+    {"n_gen", "-n", true},    {"shared_prefix", "--shared-prefix", true},
+    {NULL, NULL, false},
 };
 
 static const json_t *case_field(const run_result *result, size_t index, const char *key)

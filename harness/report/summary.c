@@ -196,6 +196,7 @@ void summary_print_bench(FILE *stream, const run_result *result)
     fputc('\n', stream);
     summary_print_bounds(stream, result);
     print_task(stream, result);
+    summary_print_draft(stream, result);
     summary_print_operations(stream, result);
 }
 

@@ -18,6 +18,9 @@ void summary_print_bounds(FILE *stream, const run_result *result);
 /* A table for each case and phase whose operations were timed. */
 void summary_print_operations(FILE *stream, const run_result *result);
 
+/* With --draft, a row for each case that decodes: plain and speculative generation side by side. */
+void summary_print_draft(FILE *stream, const run_result *result);
+
 /* Looking things up in a result that has "cases". */
 
 #define SUMMARY_NO_CASE SIZE_MAX /* the reference, when it is not among the cases */

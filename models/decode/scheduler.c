@@ -10,7 +10,6 @@
 
 enum {
     DEFAULT_CHUNK = 256,
-    DEFAULT_DRAFT_TOKENS = 3,
     PASS_TOKENS = 512,
 };
 
@@ -37,7 +36,7 @@ static ridge_scheduler_options with_defaults(ridge_scheduler_options options)
     if (!options.draft && !options.draft_ngram)
         options.draft_tokens = 0;
     else if (!options.draft_tokens)
-        options.draft_tokens = DEFAULT_DRAFT_TOKENS;
+        options.draft_tokens = RIDGE_DRAFT_TOKENS;
     return options;
 }
 

@@ -7,6 +7,8 @@
 
 #include "kernels/core/memory.h"
 
+#define RIDGE_DRAFT_TOKENS 3 /* by default */
+
 /* A request, and after it ends what it leaves in the caches. It has the same index in both sessions. */
 typedef struct {
     size_t index;
