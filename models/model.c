@@ -151,3 +151,11 @@ const ridge_model_info *ridge_model_get_info(const ridge_model *model)
 {
     return &model->config->info;
 }
+
+size_t ridge_model_window(const ridge_model *model, size_t layer)
+{
+    const ridge_config *config = model->config;
+    if (layer >= config->info.layers || !config->windowed[layer])
+        return config->info.context;
+    return ridge_min(config->window.before + 1 + config->window.after, config->info.context);
+}

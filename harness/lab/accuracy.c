@@ -2,6 +2,7 @@
  * the price of its format and its arithmetic together. */
 #include "harness/lab/workloads.h"
 
+#include "kernels/attention/kernel.h"
 #include "kernels/core/common.h"
 
 #include <math.h>
@@ -25,12 +26,14 @@ static double attended(const kernel_workload *work, size_t row, size_t col)
 {
     const kernel_shape *s = &work->shape;
     size_t head = col / s->k, first = head / (s->n / s->kv_heads) * s->k;
-    size_t visible = s->causal ? s->keys - s->m + row + 1 : s->keys;
+    ridge_key_range seen =
+        ridge_keys_seen(&(ridge_segment){.position = s->keys - s->m, .keys = s->keys}, row, s->mask);
     double sum = 0, total = 0;
-    for (size_t key = 0; key < ridge_min(visible, WORKLOAD_PERIOD); key++) {
-        const float *k = ridge_mat_row(work->source, key) + first, *v = k + s->kv_heads * s->k;
+    for (size_t key = seen.begin; key < ridge_min(seen.end, seen.begin + WORKLOAD_PERIOD); key++) {
+        const float *k = ridge_mat_row(work->source, key % WORKLOAD_PERIOD) + first,
+                    *v = k + s->kv_heads * s->k;
         double score = dot(ridge_mat_row(work->x, row) + head * s->k, k, s->k) / sqrt((double)s->k);
-        double weight = exp(score) * (double)ridge_div_up(visible - key, WORKLOAD_PERIOD);
+        double weight = exp(score) * (double)ridge_div_up(seen.end - key, WORKLOAD_PERIOD);
         sum += weight * v[col % s->k];
         total += weight;
     }

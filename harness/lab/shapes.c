@@ -18,7 +18,7 @@ kernel_shape shape_of_gemm(size_t m, size_t n, size_t k)
 }
 
 static kernel_shape shape_of_attention(size_t queries, size_t keys, size_t heads, size_t kv_heads,
-                                       size_t head_dim, bool causal)
+                                       size_t head_dim, ridge_mask mask)
 {
     kernel_shape shape = {.kind = RIDGE_KERNEL_ATTENTION,
                           .m = queries,
@@ -26,9 +26,14 @@ static kernel_shape shape_of_attention(size_t queries, size_t keys, size_t heads
                           .k = head_dim,
                           .keys = keys,
                           .kv_heads = kv_heads,
-                          .causal = causal};
+                          .mask = mask};
+    char masking[48] = "";
+    if (mask.before < keys - 1)
+        snprintf(masking, sizeof masking, " window -%zu+%zu", mask.before, mask.after);
+    else if (mask.after < queries - 1)
+        snprintf(masking, sizeof masking, " causal");
     snprintf(shape.name, sizeof shape.name, "q%zu k%zu h%zu:%zu d%zu%s", queries, keys, heads, kv_heads,
-             head_dim, causal ? " causal" : "");
+             head_dim, masking);
     return shape;
 }
 
@@ -59,9 +64,9 @@ static void add_built_in(kernel_shapes *shapes)
     add(shapes, shape_of_gemm(1, WIDTH, WIDTH));
     add(shapes, shape_of_gemm(4, WIDTH, WIDTH));
     add(shapes, shape_of_gemm(128, WIDTH / 2, WIDTH / 2));
-    add(shapes, shape_of_attention(1, 2048, 32, 8, 64, false));
-    add(shapes, shape_of_attention(256, 256, 32, 8, 64, true));
-    add(shapes, shape_of_attention(128, 128, 12, 12, 64, false));
+    add(shapes, shape_of_attention(1, 2048, 32, 8, 64, RIDGE_MASK_NONE));
+    add(shapes, shape_of_attention(256, 256, 32, 8, 64, RIDGE_MASK_CAUSAL));
+    add(shapes, shape_of_attention(128, 128, 12, 12, 64, RIDGE_MASK_NONE));
     for (row_function function = ROWS_QUANTIZE; function <= ROWS_SWIGLU; function++)
         add(shapes, shape_of_rows(function));
 }
@@ -70,9 +75,10 @@ static void add_operation(void *user, const ridge_op *op)
 {
     if (op->kind != RIDGE_OP_GEMM && op->kind != RIDGE_OP_ATTENTION)
         return;
-    kernel_shape shape = op->kind == RIDGE_OP_GEMM ? shape_of_gemm(op->m, op->n, op->k)
-                                                   : shape_of_attention(op->m, op->keys, op->n, op->kv_heads,
-                                                                        op->k, op->pairs < op->m * op->keys);
+    kernel_shape shape = op->kind == RIDGE_OP_GEMM
+                             ? shape_of_gemm(op->m, op->n, op->k)
+                             : shape_of_attention(op->m, op->keys, op->n, op->kv_heads, op->k,
+                                                  (ridge_mask){op->before, op->after});
     snprintf(shape.label, sizeof shape.label, "%s", op->label);
     add(user, shape);
 }

@@ -4,6 +4,8 @@
 
 #include "harness/measure/subject.h"
 
+#include <ridge/attention.h>
+
 /* What is done to each row, by a dequant or a rowwise variant. */
 typedef enum {
     ROWS_QUANTIZE,
@@ -19,7 +21,7 @@ typedef struct {
     ridge_kernel_kind kind;
     size_t m, n, k;
     size_t keys, kv_heads;
-    bool causal;
+    ridge_mask mask;
     row_function function;
     char name[64];
     char label[32]; /* the model's first operation of this shape, or empty */

@@ -128,7 +128,7 @@ static void run_on(kernel_workload *work, char *stored)
         break;
     case RIDGE_KERNEL_ATTENTION:
         work->kv.pages = stored;
-        ridge_attention(ctx, work->y, work->x, &work->kv, s->causal ? RIDGE_MASK_CAUSAL : RIDGE_MASK_NONE,
+        ridge_attention(ctx, work->y, work->x, &work->kv, s->mask,
                         &(ridge_segment){s->m, s->keys - s->m, s->keys, work->pages}, 1);
         break;
     case RIDGE_KERNEL_DEQUANT:

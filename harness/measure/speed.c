@@ -85,7 +85,7 @@ static ridge_status open_reader(speed_trial *trial, ridge_error *err)
         spans[0] = stats->streamed;
         memcpy(parts, stats->matrices, stats->n_matrices * sizeof *parts);
         for (size_t layer = 0; layer < layers; layer++) {
-            ridge_span cache = workload_cache(&trial->work, layer, stats->kv_bytes_per_token);
+            ridge_span cache = workload_cache(&trial->work, trial->model, layer);
             spans[1 + layer] = cache;
             parts[stats->n_matrices + layer] = (ridge_parts){cache.data, cache.bytes, 1};
         }

@@ -97,10 +97,12 @@ ridge_status workload_run(workload *work, work_phase phase, size_t count, ridge_
     return RIDGE_OK;
 }
 
-ridge_span workload_cache(workload *work, size_t layer, size_t kv_bytes_per_token)
+ridge_span workload_cache(workload *work, const ridge_model *model, size_t layer)
 {
     const work_shape *shape = &work->shape;
-    size_t tokens = shape->batch * (shape->depth + (shape->tokens[PHASE_DECODE] + 1) / 2);
+    size_t kv_bytes_per_token = ridge_model_get_stats(model)->kv_bytes_per_token;
+    size_t mean_depth = shape->depth + (shape->tokens[PHASE_DECODE] + 1) / 2;
+    size_t tokens = shape->batch * ridge_min(mean_depth, ridge_model_window(model, layer));
     ridge_span pool = ridge_session_cache(work->session);
     size_t layer_bytes = pool.bytes / work->info->layers;
     ridge_span used = {(const char *)pool.data + layer * layer_bytes,

@@ -44,6 +44,6 @@ ridge_status workload_fill(workload *work, ridge_error *err);
 ridge_status workload_run(workload *work, work_phase phase, size_t count, ridge_error *err);
 
 /* As much of one layer's cache as the mean decode step reads, all in memory that has been written. */
-ridge_span workload_cache(workload *work, size_t layer, size_t kv_bytes_per_token);
+ridge_span workload_cache(workload *work, const ridge_model *model, size_t layer);
 
 #endif

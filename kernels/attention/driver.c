@@ -331,14 +331,16 @@ void ridge_attention(ridge_ctx *ctx, ridge_mat y, ridge_mat q, const ridge_kv *k
     if (q.rows == 0)
         return;
     ridge_op op = {.kind = RIDGE_OP_ATTENTION,
-                   .label = "attention",
+                   .label = mask.before < RIDGE_UNLIMITED ? "window_attention" : "attention",
                    .variant = &kv->kernel->variant,
                    .format = kv->format,
                    .arith = kv->kernel->arith,
                    .m = q.rows,
                    .n = q.cols / kv->head_dim,
                    .k = kv->head_dim,
-                   .kv_heads = kv->heads};
+                   .kv_heads = kv->heads,
+                   .before = mask.before,
+                   .after = mask.after};
     for (size_t i = 0; i < n_segments; i++)
         count_keys(&op, &segments[i], mask);
     attention_job job = {

@@ -96,6 +96,8 @@ static void bad_sequences_for_a_classifier(void **state)
 {
     check_any_model(*state);
     assert_refused(*state, "output", .tokens = tokens, .n_tokens = 2, .n_outputs = 2);
+    assert_refused(*state, "type 2", .tokens = tokens, .n_tokens = 2, .token_types = (int32_t[]){1, 2});
+    assert_refused(*state, "type -1", .tokens = tokens, .n_tokens = 2, .token_types = (int32_t[]){0, -1});
     assert_refused(*state, "slot", .tokens = tokens, .n_tokens = 1, .slot = 1);
 }
 

@@ -9,6 +9,10 @@
 #define LLAMA "LlamaForCausalLM"
 #define BERT "BertForSequenceClassification"
 #define DISTILBERT "DistilBertForTokenClassification"
+#define QWEN "Qwen3ForCausalLM"
+#define FALCON "FalconForCausalLM"
+#define GPT2 "GPT2LMHeadModel"
+#define MODERNBERT "ModernBertForSequenceClassification"
 
 static ridge_status load(const char *name, const char *recipe, ridge_error *err)
 {
@@ -78,6 +82,8 @@ static const char *const tensors[][2] = {
     {BERT, "bert.encoder.layer.0.output.LayerNorm.bias"},
     {BERT, "bert.pooler.dense.weight"},
     {DISTILBERT, "classifier.weight"},
+    {GPT2, "transformer.h.1.mlp.c_fc.weight"},
+    {FALCON, "transformer.h.0.self_attention.query_key_value.weight"},
 };
 
 static void missing_tensors(void **state)
@@ -119,6 +125,10 @@ static void biases_that_the_config_leaves_out(void **state)
     const char *folder = tiny_write(&(tiny_options){.config = "{\"attention_bias\": true}"});
     tiny_edit_config(folder, "{\"attention_bias\": false}");
     assert_fails(load(folder, "f32", &err), RIDGE_INVALID, "q_proj.bias");
+
+    folder = tiny_write(&(tiny_options){.architecture = MODERNBERT, .config = "{\"norm_bias\": true}"});
+    tiny_edit_config(folder, "{\"norm_bias\": false}");
+    assert_fails(load(folder, "f32", &err), RIDGE_INVALID, "norm.bias");
 }
 
 static void a_format_that_the_cache_cannot_have(void **state)
@@ -167,6 +177,15 @@ static void features_that_are_not_implemented(void **state)
         {BERT, "\"is_decoder\": true", "is_decoder"},
         {BERT, "\"hidden_act\": \"mish\"", "mish"},
         {DISTILBERT, "\"activation\": \"mish\"", "mish"},
+        {"MistralForCausalLM", "\"layer_types\": [\"full_attention\", \"sliding_attention\"]", "layer_types"},
+        {QWEN, "\"layer_types\": [\"full_attention\", \"linear_attention\"]", "linear_attention"},
+        {QWEN, "\"rope_parameters\": {\"full_attention\": {\"rope_theta\": 5}}", "rope_parameters"},
+        {QWEN, "\"dual_chunk_attention_config\": {\"chunk_size\": 8}", "dual_chunk_attention_config"},
+        {FALCON, "\"alibi\": true", "alibi"},
+        {GPT2, "\"scale_attn_weights\": false", "scale_attn_weights"},
+        {GPT2, "\"scale_attn_by_inverse_layer_idx\": true", "scale_attn_by_inverse_layer_idx"},
+        {MODERNBERT, "\"classifier_pooling\": \"max\"", "max"},
+        {MODERNBERT, "\"rope_parameters\": {\"sliding_attention\": {\"rope_type\": \"yarn\"}}", "yarn"},
     };
     check_configs(configs, RIDGE_COUNT(configs), RIDGE_UNSUPPORTED);
 }
@@ -203,6 +222,17 @@ static void nonsense_in_a_config(void **state)
         {BERT, "\"id2label\": {\"0\": \"a\", \"1\": 1}", "id2label"},
         {DISTILBERT, "\"dim\": 0", "dim"},
         {DISTILBERT, "\"n_heads\": 128", "heads"},
+        {"MistralForCausalLM", "\"sliding_window\": 0", "sliding_window"},
+        {QWEN, "\"layer_types\": [\"full_attention\"]", "layer_types"},
+        {QWEN, "\"layer_types\": [\"full_attention\", 1]", "layer_types"},
+        {QWEN, "\"layer_types\": [\"full_attention\", \"sliding_attention\"]", "no window"},
+        {QWEN, "\"use_sliding_window\": true, \"max_window_layers\": -1", "max_window_layers"},
+        {FALCON, "\"new_decoder_architecture\": true, \"parallel_attn\": false", "parallel_attn"},
+        {FALCON, "\"num_ln_in_parallel_attn\": 2", "num_ln_in_parallel_attn"},
+        {GPT2, "\"n_positions\": null", "n_positions"},
+        {"RobertaModel", "\"pad_token_id\": 511", "pad_token_id"},
+        {MODERNBERT, "\"global_attn_every_n_layers\": 0", "global_attn_every_n_layers"},
+        {MODERNBERT, "\"rope_parameters\": {\"rope_theta\": 5}", "rope_parameters"},
     };
     check_configs(configs, RIDGE_COUNT(configs), RIDGE_INVALID);
 }

@@ -9,7 +9,7 @@ typedef struct {
     FILE *stream;
     char *text; /* a line for each operation */
     size_t size, begun, ended;
-    uint64_t multiply_adds, pairs, keys;
+    uint64_t multiply_adds, pairs, keys, norm_floats;
 } record;
 
 static const char *format_name(const ridge_format *format)
@@ -27,6 +27,8 @@ static void begin(void *user, const ridge_op *op)
             (unsigned long long)op->pairs, (unsigned long long)op->keys);
     if (op->kind == RIDGE_OP_GEMM)
         log->multiply_adds += op->m * op->n * op->k;
+    if (op->kind == RIDGE_OP_NORM)
+        log->norm_floats += op->n * op->k;
     if (op->kind == RIDGE_OP_ATTENTION) {
         log->pairs += op->pairs;
         log->keys += op->keys;
@@ -107,18 +109,23 @@ static void a_decoded_token_matches_hand_arithmetic(void **state)
     rig_close(&r);
 }
 
-static record observe_ten_tokens(const char *architecture)
+static record observe_dry(const char *name, ridge_sequence sequence)
 {
-    rig r = rig_open(tiny_write(&(tiny_options){.architecture = architecture}), "f32",
-                     (ridge_ctx_options){.dry_run = true});
-    ridge_session *session = rig_session(&r, (ridge_session_options){.context = 10});
-    ridge_sequence sequence = {.tokens = tokens, .n_tokens = 10, .n_outputs = 10};
+    rig r = rig_open(name, "f32", (ridge_ctx_options){.dry_run = true});
+    ridge_session *session =
+        rig_session(&r, (ridge_session_options){.context = sequence.position + sequence.n_tokens});
     record log = observe(&r, session, NULL, (ridge_batch){.sequences = &sequence, .n_sequences = 1});
     free(log.text);
     log.text = NULL;
     ridge_session_free(session);
     rig_close(&r);
     return log;
+}
+
+static record observe_ten_tokens(const char *architecture)
+{
+    return observe_dry(tiny_write(&(tiny_options){.architecture = architecture}),
+                       (ridge_sequence){.n_tokens = 10, .n_outputs = 10});
 }
 
 static void a_prompt_matches_hand_arithmetic(void **state)
@@ -131,13 +138,39 @@ static void a_prompt_matches_hand_arithmetic(void **state)
     assert_int_equal(encoder.pairs, 2 * 100);
 }
 
+static void windows_match_hand_arithmetic(void **state)
+{
+    (void)state;
+    record mistral =
+        observe_dry("shape:mistral-7b", (ridge_sequence){.n_tokens = 1, .position = 30000, .n_outputs = 1});
+    assert_int_equal(mistral.pairs, 32 * 4096);
+    assert_int_equal(mistral.keys, 32 * 4096);
+
+    /* 8 layers see everything. In 14, a token sees 129, less what would be past either end. */
+    record modernbert =
+        observe_dry("shape:modernbert-base", (ridge_sequence){.n_tokens = 8192, .n_outputs = 8192});
+    assert_int_equal(modernbert.pairs, 8 * 8192 * 8192 + 14 * (8192 * 129 - 64 * 65));
+}
+
+static void norms_read_the_vectors_that_they_have(void **state)
+{
+    (void)state;
+    const ridge_sequence token = {.n_tokens = 1, .n_outputs = 1};
+    assert_int_equal(observe_dry("shape:qwen3-0.6b", token).norm_floats, 28 * (2 * 1024 + 2 * 128) + 1024);
+    assert_int_equal(observe_dry("shape:modernbert-base", token).norm_floats, (2 * 22 + 1) * 768);
+    assert_int_equal(observe_dry("shape:falcon-7b", token).norm_floats, (32 + 1) * 2 * 4544);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         {"decoder", reports_what_a_real_run_does, .initial_state = "LlamaForCausalLM"},
         {"classifier", reports_what_a_real_run_does, .initial_state = "BertForSequenceClassification"},
         {"tagger", reports_what_a_real_run_does, .initial_state = "DistilBertForTokenClassification"},
+        {"modernbert", reports_what_a_real_run_does, .initial_state = "ModernBertForSequenceClassification"},
         cmocka_unit_test(a_decoded_token_matches_hand_arithmetic),
+        cmocka_unit_test(windows_match_hand_arithmetic),
+        cmocka_unit_test(norms_read_the_vectors_that_they_have),
         cmocka_unit_test(a_prompt_matches_hand_arithmetic),
     };
     return test_exit_status(cmocka_run_group_tests(tests, NULL, NULL));

@@ -92,6 +92,35 @@ static void the_problem_type_is_kept(void **state)
     rig_close(&r);
 }
 
+static size_t window_of(const char *sliding_window)
+{
+    const char *config = test_string(
+        "{\"model_type\": \"mistral\", \"vocab_size\": 8, \"hidden_size\": 32, \"intermediate_size\": 32,"
+        " \"num_hidden_layers\": 1, \"num_attention_heads\": 1, \"max_position_embeddings\": 9000%s}",
+        sliding_window);
+    const char *path = test_write_text(test_folder(), "config.json", config);
+    rig r = rig_open(test_string("shape:%s", path), "f32", (ridge_ctx_options){.dry_run = true});
+    size_t window = ridge_model_window(r.model, 0);
+    rig_close(&r);
+    return window;
+}
+
+static void a_null_window_is_none_but_a_missing_one_is_the_default(void **state)
+{
+    (void)state;
+    assert_int_equal(window_of(", \"sliding_window\": 7"), 7);
+    assert_int_equal(window_of(", \"sliding_window\": null"), 9000);
+    assert_int_equal(window_of(""), 4096);
+}
+
+static void robertas_context_leaves_out_the_positions_that_it_skips(void **state)
+{
+    (void)state;
+    rig r = open_tiny("RobertaModel", "{\"max_position_embeddings\": 514}");
+    assert_int_equal(r.info->context, 512);
+    rig_close(&r);
+}
+
 static void the_hash_is_that_of_the_weight_file(void **state)
 {
     (void)state;
@@ -127,6 +156,8 @@ int main(void)
         cmocka_unit_test(the_architecture_gives_the_kind),
         cmocka_unit_test(labels_follow_their_ids),
         cmocka_unit_test(the_problem_type_is_kept),
+        cmocka_unit_test(a_null_window_is_none_but_a_missing_one_is_the_default),
+        cmocka_unit_test(robertas_context_leaves_out_the_positions_that_it_skips),
         cmocka_unit_test(the_hash_is_that_of_the_weight_file),
         cmocka_unit_test(any_architecture_has_a_tokenizer),
     };

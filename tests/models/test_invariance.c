@@ -41,6 +41,32 @@ static void odd_sizes(void **state)
     }
 }
 
+/* Each has a step of its own: a window, norms on heads, parallel sides, positions, or pooling. */
+static void other_families(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *architecture, *config;
+        size_t length;
+    } models[] = {
+        {"MistralForCausalLM", "{\"sliding_window\": 9}", TILES},
+        {"Qwen3ForCausalLM", "{\"head_dim\": 10, \"num_attention_heads\": 2}", SHORT},
+        {"FalconForCausalLM", NULL, SHORT},
+        {"FalconForCausalLM", "{\"new_decoder_architecture\": true}", SHORT},
+        {"GPT2LMHeadModel", NULL, SHORT},
+        {"RobertaForSequenceClassification", NULL, SHORT},
+        {"XLMRobertaForTokenClassification", NULL, SHORT},
+        {"ModernBertModel", NULL, TILES},
+        {"ModernBertForTokenClassification", "{\"num_hidden_layers\": 1}", SHORT},
+        {"ModernBertForSequenceClassification", NULL, PAGES},
+        {"ModernBertForSequenceClassification", "{\"classifier_pooling\": \"mean\"}", PAGES},
+    };
+    for (size_t i = 0; i < RIDGE_COUNT(models); i++)
+        invariance_check(
+            tiny_write(&(tiny_options){.architecture = models[i].architecture, .config = models[i].config}),
+            "int8+emb=int4", RIDGE_ISA_BEST, models[i].length);
+}
+
 /* A decoded token's keys span several tiles, which threads may share out. */
 static void a_deep_cache(void **state)
 {
@@ -84,6 +110,7 @@ int main(void)
         {"classifier", under_every_recipe, .initial_state = &classifier},
         cmocka_unit_test(scalar_attention_across_tiles),
         cmocka_unit_test(odd_sizes),
+        cmocka_unit_test(other_families),
         cmocka_unit_test(a_deep_cache),
         cmocka_unit_test(wide_matrices),
     };

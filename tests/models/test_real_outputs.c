@@ -35,7 +35,8 @@ static void check_model(const char *name, ridge_isa isa, size_t limit)
             r.info->kind == RIDGE_MODEL_DECODER || json_array_size(json_object_get(item, "tokens")) <= limit;
         if (!fits || strcmp(reference_string(item, "name"), name) != 0)
             continue;
-        check_tokens(tokenizer, item);
+        if (reference_string(item, "text"))
+            check_tokens(tokenizer, item);
         worst = fmax(worst, reference_check(&r, item, limit));
         checked++;
     }
@@ -46,10 +47,15 @@ static void check_model(const char *name, ridge_isa isa, size_t limit)
     rig_close(&r);
 }
 
-static void matches_transformers(void **state)
+static void matches_on_the_best_kernels(void **state)
 {
     rig_fetch(*state);
     check_model(*state, RIDGE_ISA_BEST, SIZE_MAX);
+}
+
+static void matches_transformers(void **state)
+{
+    matches_on_the_best_kernels(state);
     check_model(*state, RIDGE_ISA_SCALAR, SCALAR_TOKENS);
 }
 
@@ -60,6 +66,9 @@ int main(void)
         {"classifier", matches_transformers, .initial_state = RIG_DISTILBERT},
         {"tagger", matches_transformers, .initial_state = "dslim/bert-base-NER"},
         {"bare_encoder", matches_transformers, .initial_state = "sentence-transformers/all-MiniLM-L6-v2"},
+        {"gpt2", matches_on_the_best_kernels, .initial_state = "openai-community/gpt2"},
+        {"modernbert", matches_on_the_best_kernels, .initial_state = "answerdotai/ModernBERT-base"},
+        {"pair", matches_on_the_best_kernels, .initial_state = "cross-encoder/ms-marco-MiniLM-L6-v2"},
     };
     return test_exit_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

@@ -36,6 +36,35 @@ static void sizes_are_those_of_the_published_models(void **state)
     check_sizes("shape:llama-3.1-8b", 8030261248, 65 * 4096, 32 * 2 * 8 * 128);
 }
 
+/* Tied embeddings count once. An encoder is bare, and XLM-R's published count includes a pooler. */
+static void parameters_are_those_of_the_published_models(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *name;
+        uint64_t parameters;
+    } models[] = {
+        {"llama-2-7b", 6738415616},
+        {"llama-3.2-3b", 3212749824},
+        {"mistral-7b", 7241732096},
+        {"qwen2.5-0.5b", 494032768},
+        {"qwen2.5-7b", 7615616512},
+        {"qwen3-0.6b", 596049920},
+        {"qwen3-8b", 8190735360},
+        {"falcon-7b", 6921720704},
+        {"gpt2", 124439808},
+        {"xlm-roberta-base", 278043648 - 769 * 768},
+        {"modernbert-base", 149014272},
+        {"mmbert-small", 140493696},
+        {"mmbert-base", 306939648},
+    };
+    for (size_t i = 0; i < RIDGE_COUNT(models); i++) {
+        rig r = rig_open(test_string("shape:%s", models[i].name), "f32", dry_run);
+        assert_int_equal(r.stats->parameters, models[i].parameters);
+        rig_close(&r);
+    }
+}
+
 static void every_listed_shape_loads(void **state)
 {
     (void)state;
@@ -115,6 +144,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes_are_those_of_the_published_models),
+        cmocka_unit_test(parameters_are_those_of_the_published_models),
         cmocka_unit_test(every_listed_shape_loads),
         cmocka_unit_test_prestate(weights_depend_on_the_seed_alone, "LlamaForCausalLM"),
         cmocka_unit_test_prestate(weights_depend_on_the_seed_alone, "BertModel"),

@@ -24,34 +24,45 @@ REVIEWS = (
     "It's not bad, exactly, but I wouldn't call it good.",
 )
 NEWS = "Amara Okafor left Siemens in Munich to join the Kenyan team at the United Nations in Nairobi."
+LONGER = " ".join((STORY, NEWS, *REVIEWS))
+QUESTION = "When was the lighthouse automated?"
 
 
 def load(name, kind):
     return kind.from_pretrained(name, dtype="float32", attn_implementation="eager")
 
 
-def case(name, model, text, tokens, spread, top):
+def case(name, model, text, tokens, spread, top, step=1):
     outputs = run(model, tokens)
     head = {"name": name, "text": text, "tolerance": 1e-3, "tokens": tokens}
-    return head | sample(outputs, range(len(outputs)), spread, top)
+    return head | sample(outputs, range(0, len(outputs), step), spread, top)
 
 
-def decoder_case(name):
-    tokens = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json")).encode(STORY).ids
+def decoder_case(name, text, step=1):
+    tokens = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json")).encode(text).ids
     assert len(tokens) > 256, "the text must cross an attention tile"
-    return case(name, load(name, transformers.AutoModelForCausalLM), STORY, tokens, spread=10, top=3)
+    return case(
+        name, load(name, transformers.AutoModelForCausalLM), text, tokens, spread=10, top=3, step=step
+    )
 
 
-def encoder_cases(name, kind, texts):
+def encoder_cases(name, kind, texts, step=1):
     model, tokenizer = load(name, kind), transformers.AutoTokenizer.from_pretrained(name)
-    return [case(name, model, text, tokenizer(text).input_ids, spread=12, top=1) for text in texts]
+    return [case(name, model, text, tokenizer(text).input_ids, spread=12, top=1, step=step) for text in texts]
+
+
+def pair_case(name, first, second):
+    pair = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json")).encode(first, second)
+    outputs = run(load(name, transformers.AutoModelForSequenceClassification), pair.ids, pair.type_ids)
+    head = {"name": name, "tolerance": 1e-3, "tokens": pair.ids, "token_types": pair.type_ids}
+    return head | sample(outputs, [0], spread=1, top=1)
 
 
 if __name__ == "__main__":
     save(
         "real.json",
         [
-            decoder_case("HuggingFaceTB/SmolLM2-135M-Instruct"),
+            decoder_case("HuggingFaceTB/SmolLM2-135M-Instruct", STORY),
             *encoder_cases(
                 "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
                 transformers.AutoModelForSequenceClassification,
@@ -61,5 +72,10 @@ if __name__ == "__main__":
             *encoder_cases(
                 "sentence-transformers/all-MiniLM-L6-v2", transformers.AutoModel, [NEWS, REVIEWS[0]]
             ),
+            decoder_case("openai-community/gpt2", LONGER, step=7),
+            *encoder_cases(
+                "answerdotai/ModernBERT-base", transformers.AutoModel, [REVIEWS[0], LONGER], step=7
+            ),
+            pair_case("cross-encoder/ms-marco-MiniLM-L6-v2", QUESTION, "It was automated in 1979."),
         ],
     )

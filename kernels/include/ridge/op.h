@@ -25,10 +25,11 @@ typedef struct {
     const ridge_format *activations; /* GEMM: what the inputs were rounded to */
     ridge_arith arith;               /* GEMM and attention: the peak that bounds it */
     size_t m, n, k;
-    bool bias;       /* GEMM: also reads n floats */
-    size_t kv_heads; /* attention and append */
-    uint64_t pairs;  /* attention: (query, key) pairs that the mask allows, for one head */
-    uint64_t keys;   /* attention: cached positions that some query reads, over all sequences */
+    bool bias;            /* GEMM: also reads n floats */
+    size_t kv_heads;      /* attention and append */
+    uint64_t pairs;       /* attention: (query, key) pairs that the mask allows, for one head */
+    uint64_t keys;        /* attention: cached positions that some query reads, over all sequences */
+    size_t before, after; /* attention: its ridge_mask */
 } ridge_op;
 
 /* Both calls are made on the thread that runs the pass. Either may be NULL. */

@@ -105,4 +105,7 @@ typedef struct {
 const ridge_model_stats *ridge_model_get_stats(const ridge_model *model);
 const ridge_model_info *ridge_model_get_info(const ridge_model *model);
 
+/* The most tokens, itself included, that a token attends to in a layer: its window, or else the context. */
+size_t ridge_model_window(const ridge_model *model, size_t layer);
+
 #endif
