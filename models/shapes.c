@@ -12,29 +12,26 @@
 #include <sys/stat.h>
 
 /* Sizes are those of the published configs. */
-#define FIELD(key, value) ",\"" #key "\":" #value
-#define CONFIG(type, fields) "{\"model_type\":\"" type "\"" fields "}"
 #define SIZES(layers, width, ffn, heads, vocab, context)                                                     \
-    FIELD(num_hidden_layers, layers)                                                                         \
-    FIELD(hidden_size, width)                                                                                \
-    FIELD(intermediate_size, ffn) FIELD(num_attention_heads, heads) FIELD(vocab_size, vocab)                 \
-        FIELD(max_position_embeddings, context)
-#define DECODER(type, sizes, kv_heads, tied, epsilon, more)                                                  \
-    CONFIG(type, sizes FIELD(num_key_value_heads, kv_heads) FIELD(tie_word_embeddings, tied)                 \
-                     FIELD(rms_norm_eps, epsilon) more)
+    "\"num_hidden_layers\":" #layers ",\"hidden_size\":" #width ",\"intermediate_size\":" #ffn               \
+    ",\"num_attention_heads\":" #heads ",\"vocab_size\":" #vocab ",\"max_position_embeddings\":" #context
+#define CONFIG(type, fields) "{\"model_type\":\"" type "\"," fields "}"
 #define LLAMA(sizes, kv_heads, tied, rope)                                                                   \
-    DECODER("llama", sizes, kv_heads, tied, 1e-5, ",\"rope_parameters\":{" rope "}")
+    CONFIG("llama", sizes ",\"num_key_value_heads\":" #kv_heads ",\"tie_word_embeddings\":" #tied            \
+                          ",\"rms_norm_eps\":1e-5,\"rope_parameters\":{" rope "}")
 #define ROPE(theta) "\"rope_theta\":" #theta
-#define ROPE_LLAMA3(slowdown)                                                                                \
+#define ROPE_LLAMA3(factor)                                                                                  \
     ROPE(500000)                                                                                             \
-    FIELD(rope_type, "llama3")                                                                               \
-    FIELD(factor, slowdown) FIELD(low_freq_factor, 1) FIELD(high_freq_factor, 4)                             \
-        FIELD(original_max_position_embeddings, 8192)
+    ",\"rope_type\":\"llama3\",\"factor\":" #factor                                                          \
+    ",\"low_freq_factor\":1,\"high_freq_factor\":4,\"original_max_position_embeddings\":8192"
+#define MISTRAL(sizes)                                                                                       \
+    CONFIG("mistral", sizes ",\"num_key_value_heads\":8,\"rms_norm_eps\":1e-5,\"sliding_window\":4096")
 #define QWEN(type, sizes, kv_heads, tied)                                                                    \
-    DECODER(type, sizes, kv_heads, tied, 1e-6, FIELD(rope_theta, 1000000))
+    CONFIG(type,                                                                                             \
+           sizes ",\"num_key_value_heads\":" #kv_heads ",\"tie_word_embeddings\":" #tied "," ROPE(1000000))
 #define BERT(sizes) CONFIG("bert", sizes)
-#define MMBERT(width, heads)                                                                                 \
-    CONFIG("modernbert", SIZES(22, width, 1152, heads, 256000, 8192) FIELD(local_rope_theta, 160000))
+#define XLM_R(sizes) CONFIG("xlm-roberta", sizes ",\"type_vocab_size\":1,\"layer_norm_eps\":1e-5")
+#define MMBERT(sizes) CONFIG("modernbert", sizes ",\"local_rope_theta\":160000")
 
 static const struct {
     const char *name, *config;
@@ -44,8 +41,7 @@ static const struct {
     {"llama-3.2-3b", LLAMA(SIZES(28, 3072, 8192, 24, 128256, 131072), 8, true, ROPE_LLAMA3(32))},
     {"llama-2-7b", LLAMA(SIZES(32, 4096, 11008, 32, 32000, 4096), 32, false, ROPE(10000))},
     {"llama-3.1-8b", LLAMA(SIZES(32, 4096, 14336, 32, 128256, 131072), 8, false, ROPE_LLAMA3(8))},
-    {"mistral-7b", DECODER("mistral", SIZES(32, 4096, 14336, 32, 32000, 32768), 8, false, 1e-5,
-                           FIELD(sliding_window, 4096))},
+    {"mistral-7b", MISTRAL(SIZES(32, 4096, 14336, 32, 32000, 32768))},
     {"qwen2.5-0.5b", QWEN("qwen2", SIZES(24, 896, 4864, 14, 151936, 32768), 2, true)},
     {"qwen2.5-7b", QWEN("qwen2", SIZES(28, 3584, 18944, 28, 152064, 131072), 4, false)},
     {"qwen3-0.6b", QWEN("qwen3", SIZES(28, 1024, 3072, 16, 151936, 40960), 8, true)},
@@ -59,11 +55,10 @@ static const struct {
                         "\"n_heads\":12,\"vocab_size\":30522,\"max_position_embeddings\":512}"},
     {"bert-base", BERT(SIZES(12, 768, 3072, 12, 30522, 512))},
     {"bert-large", BERT(SIZES(24, 1024, 4096, 16, 30522, 512))},
-    {"xlm-roberta-base", CONFIG("xlm-roberta", SIZES(12, 768, 3072, 12, 250002, 514) FIELD(type_vocab_size, 1)
-                                                   FIELD(layer_norm_eps, 1e-5))},
+    {"xlm-roberta-base", XLM_R(SIZES(12, 768, 3072, 12, 250002, 514))},
     {"modernbert-base", CONFIG("modernbert", SIZES(22, 768, 1152, 12, 50368, 8192))},
-    {"mmbert-small", MMBERT(384, 6)},
-    {"mmbert-base", MMBERT(768, 12)},
+    {"mmbert-small", MMBERT(SIZES(22, 384, 1152, 6, 256000, 8192))},
+    {"mmbert-base", MMBERT(SIZES(22, 768, 1152, 12, 256000, 8192))},
 };
 
 const char *ridge_shape_name(size_t index)
