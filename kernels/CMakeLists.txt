@@ -11,7 +11,6 @@ add_library(ridge_kernels STATIC
     formats/feedback.c
     formats/formats.c
     formats/grid.c
-    formats/search.c
     gemm/driver.c
     gemm/grouped_layout.c
     gemm/layouts.c

@@ -8,13 +8,15 @@
 
 static float dot(const float *a, const float *b, size_t count)
 {
-    ridge_lanes sums[2] = {{0}};
+    ridge_lanes sums[4] = {{0}};
     size_t i = 0;
-    for (; i + 2 * RIDGE_LANES <= count; i += 2 * RIDGE_LANES)
-        RIDGE_EACH (v, 2)
+    for (; i + 4 * RIDGE_LANES <= count; i += 4 * RIDGE_LANES)
+        RIDGE_EACH (v, 4)
             sums[v] += lanes_load(a + i + v * RIDGE_LANES) * lanes_load(b + i + v * RIDGE_LANES);
-    sums[0] += sums[1];
-    float sum = (sums[0][0] + sums[0][1]) + (sums[0][2] + sums[0][3]);
+    const ridge_lanes all = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    float sum = 0;
+    RIDGE_EACH (lane, RIDGE_LANES)
+        sum += all[lane];
     for (; i < count; i++)
         sum += a[i] * b[i];
     return sum;

@@ -1,5 +1,7 @@
 #include "kernels/formats/grid.h"
 
+#include "kernels/formats/search.h"
+
 const ridge_grid *ridge_grid_of(const ridge_format *format)
 {
     static const ridge_grid *const grids[] = {&ridge_grid_q4_0, &ridge_grid_q4_1,   &ridge_grid_q5_0,
@@ -12,14 +14,15 @@ const ridge_grid *ridge_grid_of(const ridge_format *format)
     return NULL;
 }
 
+void ridge_grid_fit(ridge_coded *span, const ridge_grid *grid, const float *x, const float *importance,
+                    size_t width)
+{
+    search_span(span, grid, x, importance, width);
+}
+
 void ridge_grid_quantize(void *dst, const ridge_grid *grid, const float *src, size_t width)
 {
-    for (size_t start = 0; start < width; start += RIDGE_SPAN) {
-        size_t count = ridge_min(RIDGE_SPAN, width - start);
-        ridge_coded span;
-        ridge_grid_fit(&span, grid, src + start, NULL, count);
-        grid->store((char *)dst + grid->format->row_bytes(start), &span, count);
-    }
+    search_row(dst, grid, src, width);
 }
 
 static void round_block(ridge_coded *restrict span, const float *restrict x, float origin, float bias,

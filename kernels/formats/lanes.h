@@ -1,5 +1,5 @@
-/* Four floats at a time, as every supported CPU has them. Each operation is exact in each lane, so results
- * are the same everywhere. */
+/* As many floats as the file's instruction set takes at once: four, or eight with AVX2. Each operation is
+ * IEEE's in each lane, so results are the same everywhere. */
 #ifndef RIDGE_FORMATS_LANES_H
 #define RIDGE_FORMATS_LANES_H
 
@@ -9,18 +9,24 @@
 #include <stdint.h>
 #include <string.h>
 
-#if defined(__SSE2__)
+#if defined(__AVX2__)
+#include <immintrin.h>
+#define RIDGE_LANES ((size_t)8)
+#define RIDGE_LANES_X86(operation) _mm256_##operation##_ps
+#elif defined(__SSE2__)
 #include <xmmintrin.h>
+#define RIDGE_LANES ((size_t)4)
+#define RIDGE_LANES_X86(operation) _mm_##operation##_ps
+#else
+#define RIDGE_LANES ((size_t)4)
 #endif
 
-#define RIDGE_LANES ((size_t)4)
-
-typedef float ridge_lanes __attribute__((vector_size(16)));
-typedef int32_t ridge_mask __attribute__((vector_size(16)));
+typedef float ridge_lanes __attribute__((vector_size(RIDGE_LANES * sizeof(float))));
+typedef int32_t ridge_mask __attribute__((vector_size(RIDGE_LANES * sizeof(int32_t))));
 
 RIDGE_INLINE ridge_lanes lanes_of(float value)
 {
-    return (ridge_lanes){value, value, value, value};
+    return value - (ridge_lanes){0};
 }
 
 RIDGE_INLINE ridge_lanes lanes_load(const float *at)
@@ -38,8 +44,8 @@ RIDGE_INLINE ridge_lanes lanes_pick(ridge_mask mask, ridge_lanes yes, ridge_lane
 /* These two give b if either is a NaN. */
 RIDGE_INLINE ridge_lanes lanes_min(ridge_lanes a, ridge_lanes b)
 {
-#if defined(__SSE2__)
-    return _mm_min_ps(a, b);
+#if defined(RIDGE_LANES_X86)
+    return RIDGE_LANES_X86(min)(a, b);
 #else
     return lanes_pick(a < b, a, b);
 #endif
@@ -47,8 +53,8 @@ RIDGE_INLINE ridge_lanes lanes_min(ridge_lanes a, ridge_lanes b)
 
 RIDGE_INLINE ridge_lanes lanes_max(ridge_lanes a, ridge_lanes b)
 {
-#if defined(__SSE2__)
-    return _mm_max_ps(a, b);
+#if defined(RIDGE_LANES_X86)
+    return RIDGE_LANES_X86(max)(a, b);
 #else
     return lanes_pick(a > b, a, b);
 #endif

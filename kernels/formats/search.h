@@ -1,10 +1,14 @@
-/* ridge_grid_fit(): the search for a span's scales. Each lane of a vector works on a group of its own.
+/* The search for a span's scales. Each lane of a vector works on a group of its own, so the bits are the same
+ * at any vector width, and a dequant variant is this file under its instruction set's flags.
  *
  * 1. For each group, try scales around the one that just covers it. Round, refit the scale and offset to the
  *    levels by least squares, and keep the best.
  * 2. Where the span shares f16 numbers, set them by the largest group. Then try the integers around each
  *    group's best, rounding the weights anew for each.
  */
+#ifndef RIDGE_FORMATS_SEARCH_H
+#define RIDGE_FORMATS_SEARCH_H
+
 #include "kernels/formats/levels.h"
 
 typedef struct {
@@ -116,7 +120,10 @@ static void gather(ridge_lanes *dst, const ridge_grid *grid, const float *src, s
         at[lane] = src + index_of(grid, ridge_min(first + lane, n_groups - 1), 0);
     for (size_t i = 0; i < grid->group; i++) {
         size_t j = index_of(grid, 0, i);
-        dst[i] = (ridge_lanes){at[0][j], at[1][j], at[2][j], at[3][j]};
+        ridge_lanes values = {0};
+        RIDGE_EACH (lane, RIDGE_LANES)
+            values[lane] = at[lane][j];
+        dst[i] = values;
     }
 }
 
@@ -219,8 +226,9 @@ static void set_codes(ridge_coded *restrict span, const ridge_grid *grid, const 
     }
 }
 
-void ridge_grid_fit(ridge_coded *span, const ridge_grid *grid, const float *x, const float *importance,
-                    size_t width)
+/* See ridge_grid_fit(). */
+static void search_span(ridge_coded *span, const ridge_grid *grid, const float *x, const float *importance,
+                        size_t width)
 {
     const size_t n_groups = width / grid->group;
     groups all[RIDGE_SPAN_GROUPS / RIDGE_LANES];
@@ -242,3 +250,15 @@ void ridge_grid_fit(ridge_coded *span, const ridge_grid *grid, const float *x, c
         set_codes(span, grid, g, first);
     }
 }
+
+static void search_row(void *dst, const ridge_grid *grid, const float *src, size_t width)
+{
+    for (size_t start = 0; start < width; start += RIDGE_SPAN) {
+        size_t count = ridge_min(RIDGE_SPAN, width - start);
+        ridge_coded span;
+        search_span(&span, grid, src + start, NULL, count);
+        grid->store((char *)dst + grid->format->row_bytes(start), &span, count);
+    }
+}
+
+#endif
