@@ -87,6 +87,7 @@ static ridge_status time_cases(case_group *group, ridge_error *err)
         engine_locate(record, group->trials[i].engine, one->subject->model);
         result_add_value(plan->job->result, one->about, "peak_rss_bytes", "bytes",
                          measures_own_memory(plan) ? footprint_of_self() : one->peak_rss_bytes);
+        speed_add_cache(plan->job->result, one->about, &group->trials[i]);
         RIDGE_TRY(speed_add_rows(plan->job->result, one->about, &group->trials[i], err));
         if (plan->job->options->ops) {
             progress->update(progress->user, "timing operations", i, group->count);

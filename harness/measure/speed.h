@@ -53,6 +53,9 @@ ridge_status speed_observe(observed_sample *out, speed_trial *trial, ridge_error
  * repetition alone gives. Only the trial's shape, cost and samples are needed. */
 ridge_status speed_add_rows(run_result *result, json_t *about, const speed_trial *trial, ridge_error *err);
 
+/* Adds the size of a decoder's KV cache, from an open trial. */
+void speed_add_cache(run_result *result, json_t *about, const speed_trial *trial);
+
 /* Gives a case's token rates their ratio to those of a case that was timed in turns with it: the geometric
  * mean over the repetitions. */
 void speed_add_ratios(run_result *result, size_t index, size_t baseline);

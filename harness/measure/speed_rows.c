@@ -132,6 +132,16 @@ ridge_status speed_add_rows(run_result *result, json_t *about, const speed_trial
     return RIDGE_OK;
 }
 
+void speed_add_cache(run_result *result, json_t *about, const speed_trial *trial)
+{
+    const uint64_t token_bytes = ridge_model_get_stats(trial->model)->kv_bytes_per_token;
+    if (!token_bytes || !trial->work.session)
+        return;
+    result_add_value(result, about, "kv_bytes_per_token", "bytes", (double)token_bytes);
+    result_add_value(result, about, "kv_cache_bytes", "bytes",
+                     (double)ridge_session_cache(trial->work.session).bytes);
+}
+
 void speed_add_ratios(run_result *result, size_t index, size_t baseline)
 {
     for (size_t m = 0; m < RIDGE_COUNT(metrics); m++) {

@@ -23,6 +23,7 @@ static const struct {
     cell_form form;
 } columns[] = {
     {"Size, MB", "weights", "weight_bytes", SHOW_MEGABYTES},
+    {"Size, MB", "KV", "kv_cache_bytes", SHOW_MEGABYTES},
     {"Size, MB", "RSS", "peak_rss_bytes", SHOW_MEGABYTES},
     {"Prefill", "tok/s", "prefill_tok_s", SHOW_RATE},
     {"Prefill", "GFLOP/s", "prefill_gflops", SHOW_FIGURE},

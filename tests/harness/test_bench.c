@@ -82,6 +82,22 @@ static void an_encoder_has_samples_and_no_decode(void **state)
     assert_near(row_value(result, 0, "prefill_flops"),
                 2 * 24 * (2 * (4 * 64 * 64 + 2 * 96 * 64) + 5 * 64) + 3 * 64 * 2 * 2 * 4 * 32, 0);
     assert_null(find_row(result, 0, "decode_tok_s"));
+    assert_null(find_row(result, 0, "kv_cache_bytes"));
+    json_decref(result);
+}
+
+static void the_cache_counts_as_it_is_stored(void **state)
+{
+    (void)state;
+    json_t *result =
+        parse_json(program_output(RIDGE("bench", tiny_write(NULL), "-q", "q8_0,q8_0+kv=q4_0", "-p", "0", "-n",
+                                        "1", "-d", "99", "-r", "1", "-t", "1", "--json", "-")));
+    /* Keys and values of one head of 32 in 2 layers; 100 tokens, in two pages. */
+    assert_near(row_value(result, 1, "kv_bytes_per_token"), 4 * 18, 0);
+    assert_near(row_value(result, 1, "kv_cache_bytes"), 128 * 4 * 18, 0);
+    assert_near(row_value(result, 0, "decode_bytes_per_token") -
+                    row_value(result, 1, "decode_bytes_per_token"),
+                100 * 4 * (64 - 18), 0);
     json_decref(result);
 }
 
@@ -168,6 +184,7 @@ int main(void)
         cmocka_unit_test(a_decoder_is_counted_as_by_hand),
         cmocka_unit_test(an_encoder_has_samples_and_no_decode),
         cmocka_unit_test(peak_memory_is_that_of_one_recipe),
+        cmocka_unit_test(the_cache_counts_as_it_is_stored),
         cmocka_unit_test(deltas_are_against_f32_even_when_it_is_not_listed),
         cmocka_unit_test(a_forced_kernel_says_what_it_could_not_take),
     };

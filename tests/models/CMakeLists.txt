@@ -13,5 +13,7 @@ foreach(name architectures bad_batches bad_checkpoints cache dry_run formats inf
 endforeach()
 target_link_options(test_models_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 
+ridge_add_test(kv_formats unit LIBRARIES ridge_test_rig)
+
 ridge_add_test(real_outputs model LIBRARIES ridge_test_rig)
 ridge_add_test(real_invariance model LIBRARIES ridge_test_rig)

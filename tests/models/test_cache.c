@@ -24,7 +24,7 @@ typedef struct {
 static int set_up(void **state)
 {
     fixture *f = test_calloc(1, sizeof *f);
-    f->rig = rig_open(tiny_write(NULL), "q8_0", (ridge_ctx_options){0});
+    f->rig = rig_open(tiny_write(NULL), *state ? *state : "q8_0", (ridge_ctx_options){0});
     f->session = rig_session(&f->rig, (ridge_session_options){.context = CONTEXT, .slots = SLOTS});
     *state = f;
     return 0;
@@ -165,6 +165,11 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_fork_outlives_its_parent, set_up, tear_down),
         cmocka_unit_test_setup_teardown(forks_write_to_a_shared_page_in_one_batch, set_up, tear_down),
         cmocka_unit_test_setup_teardown(any_history_leaves_room_for_every_slot, set_up, tear_down),
+        /* In these, neighbouring slots share bytes. */
+        cmocka_unit_test_prestate_setup_teardown(cutting_back_forgets_the_rest, set_up, tear_down,
+                                                 "f32+kv=q8_0"),
+        cmocka_unit_test_prestate_setup_teardown(any_history_leaves_room_for_every_slot, set_up, tear_down,
+                                                 "f32+kv=q4_0"),
         cmocka_unit_test_setup_teardown(the_pool_is_sized_by_the_run, set_up, tear_down),
     };
     return test_exit_status(cmocka_run_group_tests(tests, NULL, NULL));

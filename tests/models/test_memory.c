@@ -9,10 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static atomic_size_t calls, failing_call, live_bytes;
+static atomic_size_t calls, failing_call, live_bytes, asked_bytes;
 
-static bool may_allocate(void)
+static bool may_allocate(size_t bytes)
 {
+    asked_bytes += bytes;
     return ++calls != failing_call;
 }
 
@@ -25,24 +26,24 @@ void *counted_realloc(void *memory, size_t bytes) __asm__("__wrap_realloc");
 
 void *counted_malloc(size_t bytes)
 {
-    return may_allocate() ? real_malloc(bytes) : NULL;
+    return may_allocate(bytes) ? real_malloc(bytes) : NULL;
 }
 
 void *counted_calloc(size_t count, size_t bytes)
 {
-    return may_allocate() ? real_calloc(count, bytes) : NULL;
+    return may_allocate(count * bytes) ? real_calloc(count, bytes) : NULL;
 }
 
 void *counted_realloc(void *memory, size_t bytes)
 {
-    return may_allocate() ? real_realloc(memory, bytes) : NULL;
+    return may_allocate(bytes) ? real_realloc(memory, bytes) : NULL;
 }
 
 static void *counted_alloc(void *user, size_t bytes)
 {
     (void)user;
     void *memory;
-    if (!may_allocate() || posix_memalign(&memory, 64, bytes) != 0)
+    if (!may_allocate(bytes) || posix_memalign(&memory, 64, bytes) != 0)
         return NULL;
     live_bytes += bytes;
     return memset(memory, 0, bytes);
@@ -66,7 +67,7 @@ static void decoding_allocates_nothing(void **state)
         PROMPT = 3,
         CONTEXT = 270
     };
-    const char *folder = tiny_write(NULL), *recipes[] = {"f32", "q4_0", "int8+emb=int4"};
+    const char *folder = tiny_write(NULL), *recipes[] = {"f32", "q4_0", "int8+emb=int4+kv=q8_0"};
     for (size_t i = 0; i < RIDGE_COUNT(recipes); i++) {
         rig r = rig_open(folder, recipes[i], counted);
         ridge_session *session = rig_session(&r, (ridge_session_options){.context = CONTEXT, .slots = 2});
@@ -86,6 +87,40 @@ static void decoding_allocates_nothing(void **state)
         ridge_session_free(session);
         rig_close(&r);
         assert_int_equal(live_bytes, 0);
+    }
+}
+
+/* All that is allocated to take a prompt, but for the cache's pages. Nothing that is freed is taken off. */
+static size_t bytes_beside_the_cache(const char *folder, const char *recipe, size_t length)
+{
+    enum {
+        OUTPUTS = 100
+    };
+    rig r = rig_open(folder, recipe, counted);
+    int32_t *tokens = rig_tokens(&r, length, 1);
+    float *out = rig_rows(OUTPUTS, r.info->output_width);
+    const size_t before = asked_bytes;
+    ridge_session *session = rig_session(&r, (ridge_session_options){.context = length});
+    assert_ok(rig_forward(
+        session, out, (ridge_sequence){.tokens = tokens, .n_tokens = length, .n_outputs = OUTPUTS}, &err));
+    const size_t bytes = asked_bytes - before - ridge_session_cache(session).bytes;
+    ridge_session_free(session);
+    free(out);
+    free(tokens);
+    rig_close(&r);
+    return bytes;
+}
+
+/* Page tables and key offsets grow, by a byte or so a token. One float a token would fail this. */
+static void only_the_cache_grows_with_the_prompt(void **state)
+{
+    (void)state;
+    const char *folder = tiny_write(
+        &(tiny_options){.config = "{\"max_position_embeddings\": 8192, \"num_hidden_layers\": 1}"});
+    const char *recipes[] = {"f32", "q4_0", "q4_0+kv=q4_0"};
+    for (size_t i = 0; i < RIDGE_COUNT(recipes); i++) {
+        const size_t at_800 = bytes_beside_the_cache(folder, recipes[i], 800);
+        assert_in_range(bytes_beside_the_cache(folder, recipes[i], 8000), at_800, at_800 + 2 * 7200);
     }
 }
 
@@ -127,7 +162,7 @@ static ridge_status whole_run(float *out, const char *folder, ridge_error *err)
     rig r = {0};
     ridge_session *session = NULL;
     ridge_recipe recipe;
-    ridge_status status = ridge_recipe_parse(&recipe, "q4_0", err);
+    ridge_status status = ridge_recipe_parse(&recipe, "q4_0+kv=q4_0", err);
     if (status == RIDGE_OK)
         status = ridge_ctx_create(&r.ctx, &counted, err);
     if (status == RIDGE_OK)
@@ -197,6 +232,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(decoding_allocates_nothing),
+        cmocka_unit_test(only_the_cache_grows_with_the_prompt),
         cmocka_unit_test_prestate(a_pass_that_runs_out_of_scratch_can_be_repeated, "LlamaForCausalLM"),
         cmocka_unit_test_prestate(a_pass_that_runs_out_of_scratch_can_be_repeated,
                                   "BertForTokenClassification"),

@@ -100,6 +100,8 @@ static void write_values(FILE *file, const tensor *t, const tiny_options *option
     float *values = test_malloc(count * sizeof *values);
     void *stored = test_malloc(bytes);
     fill(values, count, t, options->seed);
+    for (size_t i = 0; options->outliers && strstr(t->name, options->outliers) && i < count; i++)
+        values[i] *= i % 16 >= 12 ? 100 : 1;
     if (options->rounded && !strstr(t->name, "position_") && !strstr(t->name, "token_type_"))
         round_rows(values, t, options->rounded);
     if (tiny_names(options->poison, t->name))

@@ -34,6 +34,8 @@ typedef struct {
     size_t shards; /* more than 1 writes an index too */
     uint64_t seed;
     bool old_names; /* LayerNorm.gamma and LayerNorm.beta */
+    /* In tensors whose name has this in it, the last 4 of every 16 values are 100 times as large. */
+    const char *outliers;
     /* Damage, each to the tensor of that name: left out, a row too long, or its last value a NaN. */
     const char *omit, *misshape, *poison;
 } tiny_options;
