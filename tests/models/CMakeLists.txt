@@ -8,7 +8,7 @@ add_library(ridge_test_rig STATIC rig.c reference.c invariance.c)
 target_link_libraries(ridge_test_rig PUBLIC ridge_test_tiny ridge_models)
 
 foreach(name architectures bad_batches bad_checkpoints cache dry_run formats info invariance memory quantized
-             recipe shapes)
+             mixes pytorch recipe shapes)
     ridge_add_test(${name} unit LIBRARIES ridge_test_rig)
 endforeach()
 target_link_options(test_models_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
