@@ -36,7 +36,7 @@ read_tables() {
     while read -r name set; do
         set_of[$name]=$set
         [[ " ${sets[*]//,/ } " == *" $set "* ]] || die 1 "no CPU in tests/emulated/cpus.txt has $set, for $name"
-    done < <(sed -n 's/^RIDGE_\([A-Z]*\)(\(.*\), *\(.*\)).*/\L\1_\2 \3/p' kernels/*/variants.def)
+    done < <(sed -n 's/^RIDGE_\([A-Z]*\)(\(.*\), *\([a-z0-9]*\)).*/\L\1_\2 \3/p' kernels/*/variants.def)
 }
 
 # has LIST ITEM, with commas between the items.
@@ -125,6 +125,16 @@ job_models() {
     return "$status"
 }
 
+job_grouped() {
+    local cpu=$1 log=$2 q name status=0
+    on "$cpu" tests/emulated/test_emulated_grouped >"$log" 2>&1 || status=1
+    read -r _ q _ <<<"${defaults[$cpu]}"
+    for name in gemm_{q4_k,q6_k,q5_0}; do
+        expect_default "$log" "$name" "$q" || status=1
+    done
+    return "$status"
+}
+
 job_loops() {
     on "$1" tests/roofline/test_roofline_ceilings >"$2" 2>&1
 }
@@ -150,7 +160,7 @@ run_jobs() {
     local i cpu job started=() failed=()
     for ((i = ${#cpus[@]} - 1; i >= 0; i--)); do
         cpu=${cpus[i]}
-        local names=(check models)
+        local names=(check models grouped)
         [[ -z ${to_check[$cpu]} ]] || names+=(loops)
         ! has "${sets[$cpu]}" amx || names+=(permission)
         for job in "${names[@]}"; do

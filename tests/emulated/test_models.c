@@ -1,6 +1,7 @@
 /* A tiny whole encoder and decoder, in every format and under every instruction set that this CPU has,
  * against the scalar variants. It prints "ran LEVEL VARIANT" for each variant that a pass used, which run.sh
  * reads. */
+#include "kernels/gemm/grouped.h"
 #include "tests/models/rig.h"
 #include "tests/models/tiny.h"
 
@@ -117,6 +118,15 @@ static void check_recipe(const char *folder, const char *recipe, outputs exact)
     }
 }
 
+/* test_grouped.c holds these to the bits of the scalar variants, which says more, and sooner. */
+static bool is_grouped(const ridge_format *format)
+{
+    for (size_t i = 0; i < RIDGE_COUNT(ridge_groupings); i++)
+        if (ridge_groupings[i].format == format)
+            return true;
+    return false;
+}
+
 /* Each format serves for the weights, and for the KV cache too if attention takes it. */
 static void check_model(const char *architecture)
 {
@@ -126,7 +136,7 @@ static void check_model(const char *architecture)
     check_f32(folder, exact);
     for (size_t i = 0; i < ridge_format_count(); i++) {
         const ridge_format *format = ridge_format_at(i);
-        if (format->activations || format == &ridge_format_f32)
+        if (format->activations || format == &ridge_format_f32 || is_grouped(format))
             continue;
         const char *kv = ridge_ctx_select(ctx, RIDGE_KERNEL_ATTENTION, format) ? format->name : "f16";
         check_recipe(folder, test_string("%s+kv=%s", format->name, kv), exact);
