@@ -25,6 +25,7 @@ add_library(ridge_harness STATIC
     measure/profile.c
     measure/prompts.c
     measure/quality.c
+    measure/sensitivity.c
     measure/shapes.c
     measure/speculation.c
     measure/speculation_rows.c
@@ -45,6 +46,7 @@ add_library(ridge_harness STATIC
     report/profile.c
     report/reply.c
     report/result.c
+    report/sensitivity.c
     report/speculation.c
     report/summary.c
     report/table.c

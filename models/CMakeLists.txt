@@ -17,6 +17,7 @@ add_library(ridge_models STATIC
     session.c
     shapes.c
     source.c
+    splice.c
     arch/arch.c
     arch/post_norm.c
     arch/pre_norm.c

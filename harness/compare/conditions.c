@@ -43,6 +43,11 @@ static const condition conditions[] = {
     {"protocols", "cases", "batch"},
     {"protocols", "cases", "numa"},
     {"protocols", "task", "name"},
+    {"protocols", "task", "protocol"},
+    {"protocols", "task", "window"},
+    {"protocols", "task", "stride"},
+    {"protocols", "task", "template"},
+    {"protocols", "task", "label_words"},
     {"references", "reference", "quant"},
     {"references", "reference", "weights_sha256"},
 };

@@ -31,6 +31,7 @@ static const metric_rule rules[] = {
     {"peak_rss_bytes", METRIC_EXACT, LOWER, true, 8e6}, /* memory comes in pages of 2 MiB */
     {"@(weight_bytes|kv_cache_bytes|bits_per_weight|*_bytes_per_token|prefill_flops)", METRIC_EXACT, LOWER,
      true, 0},
+    {"saved_bytes", METRIC_EXACT, HIGHER, false, 0},
     {"check_passed", METRIC_EXACT, HIGHER, true, 0},
     {"@(acceptance_rate|tokens_per_step)", METRIC_EXACT, HIGHER, false, 0},
     {"kernel_error", METRIC_EXACT, LOWER, false, 0},

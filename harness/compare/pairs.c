@@ -12,7 +12,7 @@ const char *const pair_keys[] = {
     "n_gen",           "n_depth",       "batch",   "task",         "phase",    "op",
     "variant",         "format",        "shape",   "level",        "node",     "percentile",
     "arith",           "operation",     "weights", "scope",        "baseline", "baseline_quant",
-    "baseline_format", "shared_prefix", "draft",   "draft_tokens", NULL};
+    "baseline_format", "shared_prefix", "draft",   "draft_tokens", "tensor",   NULL};
 
 value_text value_text_of(const json_t *value)
 {

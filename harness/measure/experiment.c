@@ -4,6 +4,7 @@
 #include "harness/measure/profile.h"
 #include "harness/measure/quality.h"
 #include "kernels/core/common.h"
+#include "models/io/http.h"
 
 #include <stdlib.h>
 
@@ -12,9 +13,16 @@ typedef struct {
     ridge_peak *peak; /* made when first needed */
 } station;
 
+/* What is kept of a reference that ran first. */
+typedef struct {
+    task_baseline *baseline; /* NULL if it did not */
+    task_scores scores;
+} early_reference;
+
 /* Cases that are in memory together. Each array has room for the most that they can need. */
 typedef struct {
     run_plan *plan;
+    const early_reference *early;
     plan_case *cases;
     size_t count;
     station *stations;
@@ -102,17 +110,34 @@ static ridge_status time_cases(case_group *group, ridge_error *err)
     return RIDGE_OK;
 }
 
+/* The subjects are loaded. One that is the reference is not run again. */
+static ridge_status score_after_reference(case_group *group, size_t n_subjects, ridge_error *err)
+{
+    for (size_t i = 0; i < n_subjects; i++) {
+        if (group->cases[0].subject + i == group->plan->reference)
+            group->scores[i] = group->early->scores;
+        else
+            RIDGE_TRY(
+                task_score_against(&group->scores[i], group->early->baseline, &group->runners[i], 1, err));
+    }
+    return RIDGE_OK;
+}
+
 static ridge_status score_cases(case_group *group, ridge_error *err)
 {
     const run_plan *plan = group->plan;
     const model_subject *first = group->cases[0].subject;
     size_t n_subjects = (size_t)(group->cases[group->count - 1].subject - first) + 1;
-    task_runner reference;
-    task_scores reference_scores;
-    if (plan->reference)
-        RIDGE_TRY(load(&reference, group, plan->reference, err));
-    RIDGE_TRY(task_score(group->scores, &reference_scores, plan->task, group->runners, n_subjects,
-                         plan->reference ? &reference : NULL, err));
+    task_scores reference_scores = group->early->scores;
+    if (plan->reference_first) {
+        RIDGE_TRY(score_after_reference(group, n_subjects, err));
+    } else {
+        task_runner reference;
+        if (plan->reference)
+            RIDGE_TRY(load(&reference, group, plan->reference, err));
+        RIDGE_TRY(task_score(group->scores, &reference_scores, plan->task, group->runners, n_subjects,
+                             plan->reference ? &reference : NULL, err));
+    }
 
     for (const plan_case *one = group->cases; one < group->cases + group->count; one++)
         quality_add_rows(plan->job->result, one->about, plan->task, &group->scores[one->subject - first]);
@@ -149,10 +174,12 @@ static ridge_status measure_group(case_group *group, ridge_error *err)
     return group->plan->task ? score_cases(group, err) : RIDGE_OK;
 }
 
-static ridge_status run_group(run_plan *plan, size_t first, size_t end, ridge_error *err)
+static ridge_status run_group(run_plan *plan, const early_reference *early, size_t first, size_t end,
+                              ridge_error *err)
 {
     size_t count = end - first;
     case_group group = {.plan = plan,
+                        .early = early,
                         .cases = plan->cases + first,
                         .count = count,
                         .stations = calloc(2 * count + 1, sizeof *group.stations),
@@ -189,8 +216,54 @@ static ridge_status measure_footprints(run_plan *plan, ridge_error *err)
     return RIDGE_OK;
 }
 
-ridge_status experiment_run(run_plan *plan, ridge_error *err)
+static bool each_fits_beside_reference(const run_plan *plan)
 {
+    for (size_t i = 0; i < plan->n_cases; i++)
+        if (plan_bytes(plan, i, i + 1) > plan->memory_bytes)
+            return false;
+    return true;
+}
+
+/* The reference runs first if that was asked for, or if the models do not all fit in memory. Should the disk
+ * then lack room, it runs again beside each group of cases, if it can. */
+static ridge_status choose_order(early_reference *early, run_plan *plan, ridge_error *err)
+{
+    if (!plan->reference)
+        return RIDGE_OK;
+    bool asked = plan->job->options->reference_first;
+    bool alone = plan->reference == plan->subjects && plan->n_subjects == 1;
+    double needed = plan_bytes(plan, 0, plan->n_cases);
+    if (!alone && (asked || needed > PLAN_MEMORY_SHARE * plan->memory_bytes)) {
+        ridge_status status = task_baseline_create(&early->baseline, plan->task, err);
+        if (status != RIDGE_OK && (asked || !each_fits_beside_reference(plan)))
+            return status;
+    }
+    plan->reference_first = early->baseline != NULL;
+    if (plan->reference_first && !asked)
+        ridge_note(plan->job->progress,
+                   "the models need %.2f GB of memory together and %.2f GB is available, so the reference "
+                   "runs first",
+                   needed / 1e9, plan->memory_bytes / 1e9);
+    json_object_set_new(json_object_get(plan->job->result->root, "reference"), "ran_first",
+                        json_boolean(plan->reference_first));
+    return RIDGE_OK;
+}
+
+static ridge_status run_reference(early_reference *early, run_plan *plan, ridge_error *err)
+{
+    station own = {0};
+    task_runner runner;
+    ridge_status status = load(&runner, &(case_group){.plan = plan, .stations = &own}, plan->reference, err);
+    if (status == RIDGE_OK)
+        status = task_baseline_record(&early->scores, early->baseline, &runner, err);
+    subject_unload(plan->reference);
+    engine_close(&own.engine);
+    return status;
+}
+
+static ridge_status run_groups(run_plan *plan, early_reference *early, ridge_error *err)
+{
+    RIDGE_TRY(choose_order(early, plan, err));
     if (plan->timed && plan_group_end(plan, 0) < plan->n_cases)
         result_warn(
             plan->job->result,
@@ -199,11 +272,21 @@ ridge_status experiment_run(run_plan *plan, ridge_error *err)
             plan_bytes(plan, 0, plan->n_cases) / 1e9, plan->memory_bytes / 1e9);
     if (plan->timed && !measures_own_memory(plan))
         RIDGE_TRY(measure_footprints(plan, err));
+    if (plan->reference_first)
+        RIDGE_TRY(run_reference(early, plan, err));
     for (size_t first = 0, end; first < plan->n_cases; first = end) {
         end = plan_group_end(plan, first);
-        RIDGE_TRY(run_group(plan, first, end, err));
+        RIDGE_TRY(run_group(plan, early, first, end, err));
     }
     return RIDGE_OK;
+}
+
+ridge_status experiment_run(run_plan *plan, ridge_error *err)
+{
+    early_reference early = {0};
+    ridge_status status = run_groups(plan, &early, err);
+    task_baseline_free(early.baseline);
+    return status;
 }
 
 ridge_status experiment_run_job(const run_job *job, bool timed, ridge_error *err)

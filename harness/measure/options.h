@@ -90,7 +90,10 @@ typedef struct {
     size_t repetitions, limit; /* 0 if not given */
     size_t seed;
     const char *task, *data, *data_dir, *reference;
-    const char *text_column, *label_column, *encoding;
+    const char *text_column, *label_column, *choice_columns, *encoding;
+    const char *protocol, *prompt_template, *label_words;
+    size_t window, stride; /* 0 if not given */
+    bool reference_first, sensitivity;
     const char *prompt, *file, *output, *filter;
     const char *json, *csv;
     const char *results[2];

@@ -110,19 +110,43 @@ static ridge_status list_cases(run_plan *plan, ridge_error *err)
     return status;
 }
 
-static ridge_status survey_reference(run_plan *plan, ridge_error *err)
+/* What scoring a model takes besides its weights: a session, a batch of logits, and any longer KV cache. */
+static double scoring_bytes(const run_plan *plan, const model_subject *subject, const work_survey *survey)
 {
-    run_result *result = plan->job->result;
-    /* Without one, scoring still takes memory. */
-    model_subject *reference = plan->reference ? plan->reference : plan->subjects;
-    json_t *record = plan->reference ? subject_describe(reference, reference->config.threads) : NULL;
-    if (record)
-        json_object_set_new(result->root, "reference", record);
-    work_shape shape = scoring_shape(reference->source);
+    const ridge_model_info *info = ridge_source_info(subject->source);
+    size_t surveyed = scoring_shape(subject->source).tokens[PHASE_PREFILL];
+    size_t further = ridge_max(task_get_info(plan->task)->cached_tokens, surveyed) - surveyed;
+    if (info->kind != RIDGE_MODEL_DECODER)
+        further = 0;
+    size_t floats =
+        surveyed / 2 * info->output_width + further * 2 * info->layers * info->kv_heads * info->head_dim;
+    return survey->session_bytes + (double)(floats * sizeof(float));
+}
+
+static ridge_status survey_scoring(run_plan *plan, model_subject *subject, json_t *record, ridge_error *err)
+{
+    work_shape shape = scoring_shape(subject->source);
     work_survey survey;
-    RIDGE_TRY(subject_survey(&survey, record, reference, &shape, result, err));
-    size_t outputs = shape.tokens[PHASE_PREFILL] / 2 * ridge_source_info(reference->source)->output_width;
-    plan->scoring_bytes = survey.session_bytes + (double)(outputs * sizeof(float));
+    RIDGE_TRY(subject_survey(&survey, record, subject, &shape, plan->job->result, err));
+    plan->scoring_bytes = fmax(plan->scoring_bytes, scoring_bytes(plan, subject, &survey));
+    return RIDGE_OK;
+}
+
+static ridge_status survey_task(run_plan *plan, ridge_error *err)
+{
+    model_subject *reference = plan->reference;
+    if (!reference || plan->reference_source)
+        RIDGE_TRY(survey_scoring(plan, plan->subjects, NULL, err));
+    if (!reference)
+        return RIDGE_OK;
+    json_t *record = subject_describe(reference, reference->config.threads);
+    json_object_set_new(plan->job->result->root, "reference", record);
+    RIDGE_TRY(survey_scoring(plan, reference, record, err));
+    ridge_error cause;
+    if (subject_check_memory(reference, (double)reference->weight_bytes + plan->scoring_bytes,
+                             plan->memory_bytes, &cause) != RIDGE_OK)
+        return ridge_fail(err, RIDGE_NO_MEMORY, "%s; --reference names a smaller reference, such as @q8_0",
+                          cause.message);
     return RIDGE_OK;
 }
 
@@ -136,14 +160,9 @@ static ridge_status survey_cases(run_plan *plan, ridge_error *err)
         json_t *record = json_copy(one->about);
         json_array_append_new(records, record);
         RIDGE_TRY(subject_survey(&one->survey, record, one->subject, &one->shape, result, err));
-        if (subject_check_memory(one->subject, plan_bytes(plan, i, i + 1), plan->memory_bytes, err) ==
-            RIDGE_OK)
-            continue;
-        if (plan->reference && plan->reference != one->subject)
-            ridge_error_set(err, RIDGE_NO_MEMORY, "%s; the reference at %s takes %.2f GB, see --reference",
-                            err->message, plan->reference->recipe.name,
-                            (double)plan->reference->weight_bytes / 1e9);
-        return RIDGE_NO_MEMORY;
+        run_plan alone = *plan;
+        alone.reference_first = true;
+        RIDGE_TRY(subject_check_memory(one->subject, plan_bytes(&alone, i, i + 1), plan->memory_bytes, err));
     }
     return RIDGE_OK;
 }
@@ -177,7 +196,7 @@ ridge_status plan_open(run_plan *out, const run_job *job, bool timed, ridge_erro
     RIDGE_TRY(calibrate_subjects(&out->calibration, out->subjects, out->n_subjects, job, err));
     if (options->task) {
         RIDGE_TRY(quality_open(out, err));
-        RIDGE_TRY(survey_reference(out, err));
+        RIDGE_TRY(survey_task(out, err));
     }
     RIDGE_TRY(survey_cases(out, err));
     result_set_count(job->result->root, "seed", options->seed);
@@ -203,7 +222,7 @@ double plan_bytes(const run_plan *plan, size_t first, size_t end)
     double weights = 0;
     double timing = 0;
     double scoring = 0;
-    const model_subject *reference = plan->reference;
+    const model_subject *reference = plan->reference_first ? NULL : plan->reference;
     for (size_t i = first; i < end; i++) {
         const plan_case *one = &plan->cases[i];
         timing += one->survey.session_bytes;
@@ -222,9 +241,11 @@ double plan_bytes(const run_plan *plan, size_t first, size_t end)
 
 size_t plan_group_end(const run_plan *plan, size_t first)
 {
-    /* With a margin: to run short in the middle is worse than to take turns. */
     size_t end = first + 1;
-    while (end < plan->n_cases && plan_bytes(plan, first, end + 1) <= 0.9 * plan->memory_bytes)
+    bool apart = plan->reference_first && !plan->timed; /* then company gains nothing */
+    while (end < plan->n_cases &&
+           plan_bytes(plan, first, end + 1) <= PLAN_MEMORY_SHARE * plan->memory_bytes &&
+           !(apart && plan->cases[end].subject != plan->cases[first].subject))
         end++;
     return end;
 }

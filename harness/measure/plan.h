@@ -31,8 +31,9 @@ typedef struct {
     plan_case *cases;
     size_t n_subjects, n_cases;
 
-    quality_task *task;       /* NULL without --task, as is the reference */
-    model_subject *reference; /* one of the subjects: the last, if no case has it */
+    quality_task *task;       /* NULL without --task */
+    model_subject *reference; /* NULL, or one of the subjects: the last, if no case has it */
+    bool reference_first;     /* it runs alone, and is not in memory with the cases */
     double scoring_bytes;     /* what scoring takes for each model, besides its weights */
 } run_plan;
 
@@ -41,7 +42,8 @@ typedef struct {
 ridge_status plan_open(run_plan *out, const run_job *job, bool timed, ridge_error *err);
 void plan_close(run_plan *plan);
 
-/* The memory that cases [first, end) take when they are loaded together, with the reference. */
+/* The memory that cases [first, end) take when they are loaded together, with the reference unless it runs
+ * first. */
 double plan_bytes(const run_plan *plan, size_t first, size_t end);
 
 /* The end of the longest run of cases from first that fits in memory together; at least one case. */
@@ -52,5 +54,8 @@ ridge_status plan_shapes(work_shape **shapes, size_t *count, const run_job *job,
                          ridge_error *err);
 
 #define PLAN_MAX_CASES 1024
+
+/* What models may take together. To run short in the middle is worse than to take turns. */
+#define PLAN_MEMORY_SHARE 0.9
 
 #endif

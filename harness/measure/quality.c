@@ -26,7 +26,10 @@ ridge_status quality_check_options(const run_options *options, bool task_require
     if (!options->task && task_required)
         return ridge_fail(err, RIDGE_INVALID, "no --task given; the tasks are %s", known);
     bool describes_task = options->data || options->limit || options->reference || options->text_column ||
-                          options->label_column || options->no_header || options->encoding;
+                          options->label_column || options->no_header || options->encoding ||
+                          options->choice_columns || options->protocol || options->window ||
+                          options->stride || options->prompt_template || options->label_words ||
+                          options->reference_first;
     if (!options->task && describes_task)
         return ridge_fail(err, RIDGE_INVALID,
                           "--data, --limit, --reference and the like need a --task; the tasks are %s", known);
@@ -40,6 +43,13 @@ ridge_status quality_check_options(const run_options *options, bool task_require
 static ridge_status choose_reference(run_plan *plan, ridge_error *err)
 {
     const model_subject *first = &plan->subjects[0];
+    if (ridge_source_info(plan->source)->quantized && !plan->job->options->reference) {
+        result_warn(
+            plan->job->result,
+            "%s is quantized already, so its scores have no deltas; --reference names what to compare with",
+            first->name);
+        return RIDGE_OK;
+    }
     const char *text = plan->job->options->reference ? plan->job->options->reference : "";
     model_subject wanted = *first;
     wanted.calibration = NULL;
@@ -87,6 +97,14 @@ static void record_task(run_result *result, const task_info *info)
     result_set_text(record, "unit", info->unit);
     result_set_count(record, "used", info->used);
     result_set_count(record, "available", info->available);
+    if (info->protocol) {
+        result_set_text(record, "protocol", info->protocol);
+        result_set_count(record, "window", info->window);
+        result_set_count(record, "stride", info->stride);
+        result_set_count(record, "tokens", info->tokens);
+    }
+    result_set_text(record, "template", info->template);
+    result_set_text(record, "label_words", info->label_words);
     for (size_t i = 0; i < info->n_notes; i++)
         result_warn(result, "%s", info->notes[i]);
 }
@@ -103,6 +121,12 @@ ridge_status quality_open_task(quality_task **out, const run_job *job, const rid
                            .limit = options->limit,
                            .text_column = options->text_column,
                            .label_column = options->label_column,
+                           .choice_columns = options->choice_columns,
+                           .protocol = options->protocol,
+                           .window = options->window,
+                           .stride = options->stride,
+                           .template = options->prompt_template,
+                           .label_words = options->label_words,
                            .no_header = options->no_header,
                            .encoding = options->encoding,
                            .seed = options->seed,

@@ -34,7 +34,10 @@ static const struct {
     {"Perplexity", "value", "perplexity", SHOW_SCORE},
     {"Perplexity", "delta", "perplexity", SHOW_DELTA},
     {"Perplexity", "95% interval", "perplexity", SHOW_DELTA_INTERVAL},
-    {NULL, "accuracy", "accuracy", SHOW_SCORE},
+    {"Accuracy", "value", "accuracy", SHOW_SCORE},
+    {"Accuracy", "delta", "accuracy", SHOW_DELTA},
+    {"Accuracy", "95% interval", "accuracy", SHOW_DELTA_INTERVAL},
+    {"Accuracy", "normalized", "accuracy_norm", SHOW_SCORE},
     {"Macro F1", "value", "f1_macro", SHOW_SCORE},
     {"Macro F1", "delta", "f1_macro", SHOW_DELTA},
     {"Macro F1", "95% interval", "f1_macro", SHOW_DELTA_INTERVAL},
@@ -93,8 +96,7 @@ static void add_cell(text_table *table, const json_t *row, cell_form form)
         table_style(table, STYLE_WARNING);
 }
 
-/* The model, the CPU, and the settings that all rows share. */
-static void print_title(FILE *stream, const run_result *result)
+void summary_print_title(FILE *stream, const run_result *result)
 {
     const json_t *first = json_array_get(json_object_get(result->root, "cases"), 0);
     terminal_clear_progress();
@@ -155,24 +157,45 @@ static void print_reference(FILE *stream, const run_result *result)
     fputs(any ? ")." : ".", stream);
 }
 
-static void print_task(FILE *stream, const run_result *result)
+void summary_print_task(FILE *stream, const run_result *result)
 {
     const json_t *task = json_object_get(result->root, "task");
     if (!task)
         return;
-    fprintf(stream, "Quality is on %s, %.0f of %.0f %s.", result_get_text(task, "name"),
+    fprintf(stream, "Quality is on %s, %.0f of %.0f %s", result_get_text(task, "name"),
             result_get_number(task, "used"), result_get_number(task, "available"),
             result_get_text(task, "unit"));
+    if (*result_get_text(task, "protocol"))
+        fprintf(stream, " of %.0f tokens", result_get_number(task, "window"));
+    if (strcmp(result_get_text(task, "protocol"), "strided") == 0)
+        fprintf(stream, " at a stride of %.0f", result_get_number(task, "stride"));
+    fputc('.', stream);
     bool deltas = false;
     for (size_t i = 0; i < json_array_size(result->rows); i++)
         deltas = deltas || json_object_get(json_array_get(result->rows, i), "delta");
     if (deltas)
         print_reference(stream, result);
+    if (*result_get_text(task, "label_words")) {
+        fputs("\nPrompt: ", stream);
+        terminal_write(stream, STYLE_PLAIN, result_get_text(task, "template"));
+        fputs("\nLabel words: ", stream);
+        terminal_write(stream, STYLE_PLAIN, result_get_text(task, "label_words"));
+    }
     if (*result_get_text(task, "credit")) {
         fputs("\nData: ", stream);
         terminal_write(stream, STYLE_PLAIN, result_get_text(task, "credit"));
     }
     fputc('\n', stream);
+}
+
+/* Only a task's headline has its delta in the table. */
+static bool is_shown(const run_result *result, size_t index, const char *metric, cell_form form)
+{
+    static const char *const headlines[] = {"f1_macro", "accuracy", "perplexity"};
+    for (size_t i = 0; i < RIDGE_COUNT(headlines) && (form == SHOW_DELTA || form == SHOW_DELTA_INTERVAL); i++)
+        if (summary_row(result, index, headlines[i]))
+            return strcmp(metric, headlines[i]) == 0;
+    return summary_row(result, index, metric) != NULL;
 }
 
 void summary_print_bench(FILE *stream, const run_result *result)
@@ -182,7 +205,7 @@ void summary_print_bench(FILE *stream, const run_result *result)
     add_names(&table, result, NULL);
     for (size_t c = 0; c < RIDGE_COUNT(columns); c++) {
         for (size_t i = 0; i < summary_cases(result) && !shown[c]; i++)
-            shown[c] = summary_row(result, i, columns[c].metric) != NULL;
+            shown[c] = is_shown(result, i, columns[c].metric, columns[c].form);
         if (shown[c])
             table_column(&table, columns[c].group, columns[c].heading, ALIGN_RIGHT);
     }
@@ -192,11 +215,11 @@ void summary_print_bench(FILE *stream, const run_result *result)
             if (shown[c])
                 add_cell(&table, summary_row(result, i, columns[c].metric), columns[c].form);
     }
-    print_title(stream, result);
+    summary_print_title(stream, result);
     table_print(stream, &table);
     fputc('\n', stream);
     summary_print_bounds(stream, result);
-    print_task(stream, result);
+    summary_print_task(stream, result);
     summary_print_draft(stream, result);
     summary_print_operations(stream, result);
 }
@@ -226,8 +249,8 @@ void summary_print_eval(FILE *stream, const run_result *result)
         for (size_t c = 0; c < RIDGE_COUNT(scores); c++)
             add_cell(&table, row, scores[c].form);
     }
-    print_title(stream, result);
+    summary_print_title(stream, result);
     table_print(stream, &table);
     fputc('\n', stream);
-    print_task(stream, result);
+    summary_print_task(stream, result);
 }

@@ -12,6 +12,15 @@ void summary_print_bench(FILE *stream, const run_result *result);
 /* A row for each case and quality metric. */
 void summary_print_eval(FILE *stream, const run_result *result);
 
+/* A table for each case, with a row for each tensor. */
+void summary_print_sensitivity(FILE *stream, const run_result *result);
+
+/* What goes above a table: the model, the CPU, and the settings that all rows share. */
+void summary_print_title(FILE *stream, const run_result *result);
+
+/* What goes below it, if there is a task: the data and the reference. */
+void summary_print_task(FILE *stream, const run_result *result);
+
 /* A sentence for each phase, or several where cases differ in what bounds them. */
 void summary_print_bounds(FILE *stream, const run_result *result);
 

@@ -5,17 +5,26 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tasks.def)
 
 target_sources(ridge_harness PRIVATE
     ${tasks}
+    choice_table.c
     columns.c
     data_table.c
     dataset.c
     decisions.c
     delimited.c
     examples.c
+    harm.c
     intervals.c
     jsonl.c
+    label_words.c
     labels.c
+    likelihood.c
     notes.c
+    prompt.c
+    questions.c
     scores.c
+    scoring.c
     softmax.c
+    spool.c
     task.c
-    text.c)
+    text.c
+    windows.c)

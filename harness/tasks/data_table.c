@@ -41,14 +41,13 @@ const char *data_table_cell(const data_table *table, size_t row, size_t column)
     return column < table->rows[row].count ? table->cells[table->rows[row].first + column] : "";
 }
 
-/* Returns the array with room for one more item, or NULL. */
-static void *make_room(void *items, size_t *room, size_t count, size_t item_bytes)
+void *data_make_room(void *items, size_t *room, size_t needed, size_t item_bytes)
 {
-    if (count < *room)
+    if (items && needed <= *room)
         return items;
-    void *grown = reallocarray(items, 2 * count + 64, item_bytes);
+    void *grown = reallocarray(items, 2 * needed + 64, item_bytes);
     if (grown)
-        *room = 2 * count + 64;
+        *room = 2 * needed + 64;
     return grown;
 }
 
@@ -72,11 +71,13 @@ static char *copy_trimmed(const char *chars, size_t length)
 
 ridge_status data_table_add_cell(data_table *table, const char *chars, size_t length, ridge_error *err)
 {
-    char **cells = make_room(table->cells, &table->cells_room, table->n_cells, sizeof *cells);
+    char **cells = data_make_room(table->cells, &table->cells_room, table->n_cells + 1, sizeof *cells);
     if (!cells)
         return ridge_out_of_memory(err);
     table->cells = cells;
-    char *cell = chars ? copy_trimmed(chars, length) : NULL;
+    char *cell = NULL;
+    if (chars)
+        cell = table->keyed && table->verbatim ? strndup(chars, length) : copy_trimmed(chars, length);
     if (chars && !cell)
         return ridge_out_of_memory(err);
     cells[table->n_cells++] = cell;
@@ -85,7 +86,7 @@ ridge_status data_table_add_cell(data_table *table, const char *chars, size_t le
 
 ridge_status data_table_add_row(data_table *table, size_t first_cell, size_t line, ridge_error *err)
 {
-    data_row *rows = make_room(table->rows, &table->rows_room, table->n_rows, sizeof *rows);
+    data_row *rows = data_make_room(table->rows, &table->rows_room, table->n_rows + 1, sizeof *rows);
     if (!rows)
         return ridge_out_of_memory(err);
     table->rows = rows;

@@ -13,6 +13,9 @@ typedef struct {
 typedef struct {
     const char *path;
     bool keyed; /* from JSON Lines: the first row holds the keys, and is on no line */
+    /* Set by the caller. In JSON Lines, strings keep their space, and an array under KEY makes the columns
+     * KEY[0], KEY[1] and so on. */
+    bool verbatim;
     data_row *rows;
     size_t n_rows, rows_room;
     char **cells;
@@ -26,6 +29,9 @@ void data_table_release(data_table *table);
 
 /* "" past the end of the row, and NULL for a JSON array or object. */
 const char *data_table_cell(const data_table *table, size_t row, size_t column);
+
+/* Returns the array with room for at least `needed` items, or NULL, which leaves it as it was. */
+void *data_make_room(void *items, size_t *room, size_t needed, size_t item_bytes);
 
 /* For the readers of each format. Cells are added, then closed as a row or dropped. chars may be NULL. */
 ridge_status data_table_read_delimited(data_table *table, task_notes *notes, const data_text *text,

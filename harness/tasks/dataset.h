@@ -8,7 +8,7 @@
 #include <limits.h>
 #include <stddef.h>
 
-typedef struct {
+typedef struct dataset {
     const char *file;   /* its path in a data folder */
     const char *source; /* on GitHub, as owner/repository/commit/path */
     const char *sha256;
@@ -16,6 +16,8 @@ typedef struct {
     const char *crlf_sha256;
     const char *credit;
     const char *const *classes; /* what the labels 0, 1, ... mean, then NULL; NULL if there are none */
+    const struct dataset
+        *answers; /* a file with a label for each row, one a line; NULL if rows have theirs */
 } dataset;
 
 /* Reads the data set from folder (which may be NULL), or else the cache, or else its source or the mirror in

@@ -119,22 +119,30 @@ static void add_f1(task_scores *scores, bootstrap *work, const decision_set *set
     }
 }
 
-static void add_shares(task_scores *scores, const decision_set *set)
+void decisions_add_accuracy(task_scores *scores, const char *name, const decision_set *set)
 {
-    size_t n = set->count, right = 0, gained = 0, lost = 0, flipped = 0;
+    size_t n = set->count, right = 0, gained = 0, lost = 0;
     for (size_t i = 0; i < n; i++) {
         right += set->decided[i] == set->truth[i];
         if (set->reference && set->reference[i] != set->decided[i]) {
-            flipped++;
             gained += set->decided[i] == set->truth[i];
             lost += set->reference[i] == set->truth[i];
         }
     }
-    task_metric *accuracy = task_add_metric(scores, "accuracy", "", n, interval_share(right, n));
+    task_metric *accuracy = task_add_metric(scores, name, "", n, interval_share(right, n));
+    if (set->reference) {
+        accuracy->has_delta = true;
+        accuracy->delta = interval_paired_shares(gained, lost, n);
+    }
+}
+
+void decisions_add_flips(task_scores *scores, const decision_set *set)
+{
     if (!set->reference)
         return;
-    accuracy->has_delta = true;
-    accuracy->delta = interval_paired_shares(gained, lost, n);
+    size_t n = set->count, flipped = 0;
+    for (size_t i = 0; i < n; i++)
+        flipped += set->reference[i] != set->decided[i];
     task_add_metric(scores, "agreement", "", n, interval_share(n - flipped, n));
     estimate share = interval_share(flipped, n);
     task_add_metric(scores, "flipped", "items", n,
@@ -152,7 +160,8 @@ ridge_status decisions_score(task_scores *scores, const decision_set *set, uint6
         work->reference = tallies + set->labels;
         work->mistakes = mistakes;
         add_f1(scores, work, set, seed);
-        add_shares(scores, set);
+        decisions_add_accuracy(scores, "accuracy", set);
+        decisions_add_flips(scores, set);
     }
     free(work);
     free(tallies);

@@ -15,4 +15,9 @@ typedef struct {
  * mean over the labels that occur in the truth or the decisions, as in scikit-learn. */
 ridge_status decisions_score(task_scores *scores, const decision_set *set, uint64_t seed, ridge_error *err);
 
+/* Parts of the above, which do not read `labels`: the share of right decisions, under a name; and agreement
+ * and flipped, if there is a reference. */
+void decisions_add_accuracy(task_scores *scores, const char *name, const decision_set *set);
+void decisions_add_flips(task_scores *scores, const decision_set *set);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "harness/tasks/columns.h"
 #include "harness/tasks/labels.h"
+#include "harness/tasks/prompt.h"
 #include "kernels/core/common.h"
 
 #include <stdlib.h>
@@ -32,16 +33,73 @@ static ridge_status find_rows(labelled_rows *rows, quality_task *task, ridge_err
                            options->no_header, err));
     rows->text = columns[0].index;
     rows->label = columns[1].index;
+    return RIDGE_OK;
+}
 
-    /* Columns that are chosen by number would make a header of any row. */
+/* Columns that are chosen by number would make a header of any row. */
+static ridge_status check_header(const quality_task *task, const labelled_rows *rows, ridge_error *err)
+{
+    const example_set *state = task->state;
+    const task_options *options = &task->options;
     uint32_t label;
     size_t number;
     if (!options->no_header && !rows->table.keyed && options->label_column &&
         text_whole_number(&number, options->label_column) &&
-        label_find(&label, options->model.info, data_table_cell(&rows->table, rows->first - 1, rows->label)))
+        label_find(&label, &state->infos[0], data_table_cell(&rows->table, rows->first - 1, rows->label)))
         return ridge_fail(err, RIDGE_INVALID,
                           "%s, line %zu: the header holds a label; pass --no-header if this row is data",
                           task->path, rows->table.rows[rows->first - 1].line);
+    return RIDGE_OK;
+}
+
+/* A named data set's classes, as the labels of a model. */
+static ridge_model_info classes_of(const dataset *data)
+{
+    ridge_model_info info = {.labels = data->classes};
+    while (info.labels[info.output_width])
+        info.output_width++;
+    return info;
+}
+
+/* Sets the infos. A decoder's labels are the data set's, or those of a classifier that it is compared with.
+ */
+static ridge_status choose_labels(example_set *state, quality_task *task, const labelled_rows *rows,
+                                  ridge_error *err)
+{
+    const task_options *options = &task->options;
+    const ridge_model_info *known = NULL;
+    bool any_decoder = false;
+    for (size_t side = 0; side < task->n_sides; side++) {
+        state->infos[side] = *task->sides[side].subject.info;
+        if (state->infos[side].kind == RIDGE_MODEL_DECODER)
+            any_decoder = true;
+        else
+            known = &state->infos[side];
+    }
+    if (!any_decoder && (options->template || options->label_words))
+        return ridge_fail(err, RIDGE_INVALID,
+                          "--template and --label-words are for a decoder, and %s is not one",
+                          options->model.name);
+    if (!any_decoder)
+        return RIDGE_OK;
+
+    ridge_model_info classes;
+    if (task->kind->data) {
+        classes = classes_of(task->kind->data);
+        known = &classes;
+    }
+    RIDGE_TRY(prompt_choose(task, err));
+    label_words *words = &state->words;
+    RIDGE_TRY(options->label_words
+                  ? label_words_parse(words, options->label_words, known, err)
+                  : label_words_collect(words, known, &rows->table, rows->first, rows->label, err));
+    task->info.label_words = words->description;
+    for (ridge_model_info *info = state->infos; info < state->infos + task->n_sides; info++) {
+        if (info->kind == RIDGE_MODEL_DECODER) {
+            info->labels = (const char *const *)words->names;
+            info->output_width = words->count;
+        }
+    }
     return RIDGE_OK;
 }
 
@@ -50,11 +108,11 @@ static ridge_status read_labels(example_set *state, quality_task *task, const la
                                 ridge_error *err)
 {
     char known[LABEL_LIST];
-    labels_describe(known, sizeof known, task->options.model.info);
+    labels_describe(known, sizeof known, &state->infos[0]);
     bool by_position = false;
     for (size_t i = 0; i < state->count; i++) {
         const char *cell = data_table_cell(&rows->table, rows->first + i, rows->label);
-        label_match match = label_find(&state->truth[i], task->options.model.info, cell);
+        label_match match = label_find(&state->truth[i], &state->infos[0], cell);
         if (match == LABEL_UNKNOWN)
             return ridge_fail(err, RIDGE_INVALID, "%s, line %zu: unknown label '%.*s'; the model's are %s",
                               task->path, state->lines[i], text_excerpt(cell), cell, known);
@@ -69,10 +127,8 @@ static ridge_status read_labels(example_set *state, quality_task *task, const la
 static ridge_status read_classes(example_set *state, quality_task *task, const labelled_rows *rows,
                                  ridge_error *err)
 {
-    const task_subject *model = &task->options.model;
-    ridge_model_info data = {.labels = task->kind->data->classes};
-    while (data.labels[data.output_width])
-        data.output_width++;
+    const task_subject *model = &(task_subject){task->options.model.name, &state->infos[0]};
+    ridge_model_info data = classes_of(task->kind->data);
     char wanted[LABEL_LIST], known[LABEL_LIST];
     labels_describe(wanted, sizeof wanted, &data);
     labels_describe(known, sizeof known, model->info);
@@ -99,18 +155,18 @@ static ridge_status read_classes(example_set *state, quality_task *task, const l
     return RIDGE_OK;
 }
 
-static ridge_status align_outputs(model_inputs *inputs, quality_task *task, const task_subject *subject,
-                                  ridge_error *err)
+static ridge_status align_outputs(example_set *state, quality_task *task, size_t side, ridge_error *err)
 {
-    const ridge_model_info *info = subject->info, *model = task->options.model.info;
+    const task_subject *subject = &task->sides[side].subject;
+    const ridge_model_info *info = &state->infos[side], *model = &state->infos[0];
     if (info->multi_label || info->regression || info->output_width < 2)
         return ridge_fail(err, RIDGE_UNSUPPORTED,
                           "the task %s needs one label for each text, and %s gives %s", task->kind->name,
                           subject->name, info->multi_label ? "several" : "a score");
-    inputs->labels = calloc(info->output_width, sizeof *inputs->labels);
-    if (!inputs->labels)
+    uint32_t *labels = state->labels[side] = calloc(info->output_width, sizeof *labels);
+    if (!labels)
         return ridge_out_of_memory(err);
-    label_match match = labels_align(inputs->labels, model, info->labels, info->output_width);
+    label_match match = labels_align(labels, model, info->labels, info->output_width);
     if (match == LABEL_UNKNOWN || info->output_width != model->output_width) {
         char theirs[LABEL_LIST], ours[LABEL_LIST];
         labels_describe(theirs, sizeof theirs, info);
@@ -131,13 +187,10 @@ static ridge_status append_item(model_inputs *inputs, size_t item, const ridge_t
                           tokens->count, subject->name, subject->info->context);
     RIDGE_TRY(task_check_tokens(tokens, subject, err));
     size_t start = inputs->starts[item], end = start + tokens->count;
-    if (!inputs->ids || end > inputs->room) {
-        int32_t *ids = reallocarray(inputs->ids, 2 * end, sizeof *ids);
-        if (!ids)
-            return ridge_out_of_memory(err);
-        inputs->ids = ids;
-        inputs->room = 2 * end;
-    }
+    int32_t *ids = data_make_room(inputs->ids, &inputs->room, end, sizeof *ids);
+    if (!ids)
+        return ridge_out_of_memory(err);
+    inputs->ids = ids;
     memcpy(inputs->ids + start, tokens->ids, tokens->count * sizeof *tokens->ids);
     inputs->starts[item + 1] = end;
     inputs->longest = ridge_max(inputs->longest, tokens->count);
@@ -167,13 +220,29 @@ static ridge_status tokenize_items(model_inputs *inputs, const labelled_rows *ro
     return status;
 }
 
+static ridge_status prompt_items(example_set *state, quality_task *task, const labelled_rows *rows,
+                                 ridge_error *err)
+{
+    for (size_t i = 0; i < state->count; i++) {
+        question_text text = {.context = data_table_cell(&rows->table, rows->first + i, rows->text),
+                              .continuations = (const char *const *)state->words.words,
+                              .count = state->words.count,
+                              .line = state->lines[i]};
+        RIDGE_TRY(prompt_add(state->prompts, task, text, err));
+    }
+    return RIDGE_OK;
+}
+
 static ridge_status read_items(quality_task *task, labelled_rows *rows, const data_text *text,
                                ridge_error *err)
 {
     example_set *state = task->state;
-    const task_options *options = &task->options;
     RIDGE_TRY(data_table_read(&rows->table, &task->notes, text, err));
     RIDGE_TRY(find_rows(rows, task, err));
+    RIDGE_TRY(choose_labels(state, task, rows, err));
+    for (size_t side = 0; side < task->n_sides; side++)
+        RIDGE_TRY(align_outputs(state, task, side, err));
+    RIDGE_TRY(check_header(task, rows, err));
     state->count = task_take(task, "items", rows->table.n_rows - rows->first);
     state->truth = calloc(state->count, sizeof *state->truth);
     state->lines = calloc(state->count, sizeof *state->lines);
@@ -183,19 +252,16 @@ static ridge_status read_items(quality_task *task, labelled_rows *rows, const da
         state->lines[i] = rows->table.rows[rows->first + i].line;
 
     RIDGE_TRY(task->kind->data ? read_classes(state, task, rows, err) : read_labels(state, task, rows, err));
-    RIDGE_TRY(tokenize_items(&state->model, rows, state->count, task->tokenizer, &options->model, err));
-    if (!task->reference_tokenizer)
-        return RIDGE_OK;
-    return tokenize_items(&state->reference, rows, state->count, task->reference_tokenizer,
-                          &options->reference, err);
+    task->outcome_bytes = state->count * sizeof(uint32_t);
+    for (size_t side = 0; side < task->n_sides; side++)
+        if (state->infos[side].kind != RIDGE_MODEL_DECODER)
+            RIDGE_TRY(tokenize_items(&state->inputs[side], rows, state->count, task->sides[side].tokenizer,
+                                     &task->sides[side].subject, err));
+    return state->words.count ? prompt_items(state, task, rows, err) : RIDGE_OK;
 }
 
 ridge_status examples_prepare(quality_task *task, const data_text *text, ridge_error *err)
 {
-    example_set *state = task->state;
-    RIDGE_TRY(align_outputs(&state->model, task, &task->options.model, err));
-    if (task->reference_tokenizer)
-        RIDGE_TRY(align_outputs(&state->reference, task, &task->options.reference, err));
     labelled_rows rows = {0};
     ridge_status status = read_items(task, &rows, text, err);
     data_table_release(&rows.table);
@@ -205,12 +271,13 @@ ridge_status examples_prepare(quality_task *task, const data_text *text, ridge_e
 void examples_release(void *memory)
 {
     example_set *state = memory;
-    model_inputs *sides[] = {&state->model, &state->reference};
-    for (size_t i = 0; i < RIDGE_COUNT(sides); i++) {
-        free(sides[i]->ids);
-        free(sides[i]->starts);
-        free(sides[i]->labels);
+    for (size_t side = 0; side < TASK_MAX_SIDES; side++) {
+        free(state->inputs[side].ids);
+        free(state->inputs[side].starts);
+        free(state->labels[side]);
     }
+    questions_release(state->prompts);
+    label_words_release(&state->words);
     free(state->truth);
     free(state->lines);
 }

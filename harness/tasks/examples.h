@@ -1,22 +1,28 @@
-/* Labelled texts, read from a table and made ready for a classifier. */
+/* Labelled texts, read from a table and made ready for a classifier or a decoder. */
 #ifndef RIDGE_TASKS_EXAMPLES_H
 #define RIDGE_TASKS_EXAMPLES_H
 
-#include "harness/tasks/kind.h"
+#include "harness/tasks/label_words.h"
+#include "harness/tasks/questions.h"
 
-/* The items as one model sees them. Item i is ids[starts[i]] up to ids[starts[i + 1]]. */
+/* The items as a classifier sees them. Item i is ids[starts[i]] up to ids[starts[i + 1]]. */
 typedef struct {
     int32_t *ids;
     size_t *starts;
     size_t room, longest;
-    uint32_t *labels; /* the candidates' label for each of this model's outputs */
 } model_inputs;
 
 typedef struct {
     size_t count;
     uint32_t *truth;
     size_t *lines;
-    model_inputs model, reference; /* the second only if the reference is another model */
+    label_words words; /* a decoder's outputs */
+    /* For each side: the model, with a decoder's labels filled in as if it were a classifier; the candidates'
+     * label for each of its outputs; and the items, in the form for its kind. */
+    ridge_model_info infos[TASK_MAX_SIDES];
+    uint32_t *labels[TASK_MAX_SIDES];
+    model_inputs inputs[TASK_MAX_SIDES];
+    question_set prompts[TASK_MAX_SIDES];
 } example_set;
 
 /* A task_protocol's prepare and release, for a state that is an example_set. */

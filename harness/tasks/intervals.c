@@ -49,10 +49,17 @@ estimate interval_paired_shares(size_t gained, size_t lost, size_t n)
 
 estimate interval_series(const double *values, size_t n)
 {
-    double sum = 0;
-    for (size_t i = 0; i < n; i++)
-        sum += values[i];
-    double mean = sum / (double)n;
+    return interval_ratio(values, NULL, n);
+}
+
+estimate interval_ratio(const double *sums, const double *sizes, size_t n)
+{
+    double sum = 0, size = 0;
+    for (size_t i = 0; i < n; i++) {
+        sum += sums[i];
+        size += sizes ? sizes[i] : 1;
+    }
+    double mean = sum / size;
     if (n < 2)
         return (estimate){mean, NAN, NAN};
 
@@ -61,9 +68,31 @@ estimate interval_series(const double *values, size_t n)
     for (size_t run = 0; run < runs; run++) {
         double excess = 0;
         for (size_t i = run * n / runs; i < (run + 1) * n / runs; i++)
-            excess += values[i] - mean;
+            excess += sums[i] - mean * (sizes ? sizes[i] : 1);
         squares += excess * excess;
     }
-    double half = stats_t95(runs - 1) * sqrt(squares * (double)runs / (double)(runs - 1)) / (double)n;
+    double half = stats_t95(runs - 1) * sqrt(squares * (double)runs / (double)(runs - 1)) / size;
     return (estimate){mean, mean - half, mean + half};
+}
+
+estimate interval_clustered_share(const double *hits, const double *sizes, size_t n)
+{
+    estimate share = interval_ratio(hits, sizes, n);
+    if (n < 2)
+        return share;
+    size_t all_hits = 0, size = 0;
+    for (size_t i = 0; i < n; i++) {
+        all_hits += (size_t)hits[i];
+        size += (size_t)sizes[i];
+    }
+    estimate independent = interval_share(all_hits, size);
+    return (estimate){share.value, fmax(0, fmin(share.low, independent.low)),
+                      fmin(1, fmax(share.high, independent.high))};
+}
+
+estimate interval_positive(estimate figure)
+{
+    if (figure.low < 0)
+        figure.low = 0;
+    return figure;
 }

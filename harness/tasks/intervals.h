@@ -15,4 +15,13 @@ estimate interval_paired_shares(size_t gained, size_t lost, size_t n);
  * consecutive values. One value has NAN bounds. */
 estimate interval_series(const double *values, size_t n);
 
+/* The same for the mean of values that come in n groups, from the sum and the size of each. */
+estimate interval_ratio(const double *sums, const double *sizes, size_t n);
+
+/* The same for a share, from each group's hits. It is never narrower than if the values were independent. */
+estimate interval_clustered_share(const double *hits, const double *sizes, size_t n);
+
+/* Cuts an interval off at 0. */
+estimate interval_positive(estimate figure);
+
 #endif

@@ -52,6 +52,29 @@ static ridge_status add_object(data_table *table, json_t *keys, json_t *object, 
     return data_table_add_row(table, first, line, err);
 }
 
+/* Gives each item of the object's arrays a key of its own. Takes the object, and returns a new one or NULL.
+ */
+static json_t *spread_arrays(json_t *object)
+{
+    json_t *spread = json_object(), *value;
+    const char *key;
+    int failed = 0;
+    json_object_foreach(object, key, value)
+    {
+        if (!json_is_array(value))
+            failed |= json_object_set(spread, key, value);
+        for (size_t i = 0; i < json_array_size(value); i++) {
+            json_t *name = json_sprintf("%s[%zu]", key, i);
+            failed |= json_object_set(spread, json_string_value(name), json_array_get(value, i));
+            json_decref(name);
+        }
+    }
+    json_decref(object);
+    if (failed)
+        json_decref(spread);
+    return failed ? NULL : spread;
+}
+
 static ridge_status read_line(data_table *table, json_t *keys, const char *chars, size_t length, size_t line,
                               ridge_error *err)
 {
@@ -62,7 +85,9 @@ static ridge_status read_line(data_table *table, json_t *keys, const char *chars
         return ridge_fail(
             err, RIDGE_INVALID, "%s, line %zu: %s; JSON Lines has one whole object on each line", table->path,
             line, json_error_code(&cause) == json_error_null_character ? "a NUL is not text" : cause.text);
-    ridge_status status = add_object(table, keys, object, line, err);
+    if (table->verbatim && json_is_object(object))
+        object = spread_arrays(object);
+    ridge_status status = object ? add_object(table, keys, object, line, err) : ridge_out_of_memory(err);
     json_decref(object);
     return status;
 }

@@ -1,4 +1,12 @@
-/* The inside of a task. A new one is a file that defines a task_kind, and a line in tasks.def. */
+/* The inside of a task. A new one is a file that defines a task_kind, and a line in tasks.def.
+ *
+ * A protocol runs one model at a time, and never learns whether the reference is in memory. A model leaves:
+ *
+ *   outcomes  what it made of each item, such as a label. They are small, and scores come from them alone.
+ *   a trace   of each step, if comparing takes more than can be kept, such as logits. The reference's trace
+ *             of a step is handed to the others, from memory or from disk.
+ *
+ * A protocol that needs no trace has a single step, in which it runs the model in any way that it likes. */
 #ifndef RIDGE_TASKS_KIND_H
 #define RIDGE_TASKS_KIND_H
 
@@ -6,16 +14,43 @@
 #include "harness/tasks/notes.h"
 #include "harness/tasks/text.h"
 
+#include <ridge/session.h>
+
+/* One model's way through a task. */
+typedef struct {
+    const quality_task *task;
+    task_runner runner;
+    size_t side;                 /* whose tokens it reads: an index into task->sides */
+    void *outcomes;              /* task->outcome_bytes, zeroed at the start */
+    void *trace;                 /* task->trace_bytes, to fill in each step */
+    const void *reference_trace; /* of this step; NULL if there is no reference, or this is its run */
+    ridge_session *session;      /* one that is put here lasts from step to step, and is freed at the end */
+    size_t turn, turns;          /* for task_progress() */
+} task_run;
+
+/* The options that only some protocols take. */
+enum {
+    TAKES_COLUMNS = 1 << 0,
+    TAKES_CHOICE_COLUMNS = 1 << 1,
+    TAKES_WINDOW = 1 << 2,
+    TAKES_TEMPLATE = 1 << 3,
+    TAKES_LABEL_WORDS = 1 << 4,
+};
+
 /* How data is prepared and scored. Tasks that differ only in their data share one. */
 typedef struct {
-    ridge_model_kind model_kind;
-    bool reads_table; /* so the column options apply */
+    unsigned model_kinds; /* a bit for each ridge_model_kind that it can run */
+    unsigned takes;
     size_t state_bytes;
-    /* Fills task->state, which starts zeroed, and calls task_take(). */
+    /* Fills task->state, which starts zeroed, calls task_take(), and sets task->outcome_bytes. */
     ridge_status (*prepare)(quality_task *task, const data_text *text, ridge_error *err);
-    /* Fills the zeroed scores[i] for runners[i]. If has_reference, the first runner is the reference. */
-    ridge_status (*score)(task_scores *scores, const quality_task *task, const task_runner *runners,
-                          size_t count, bool has_reference, ridge_error *err);
+    /* Steps come in order, from 0. */
+    ridge_status (*run)(task_run *run, size_t step, ridge_error *err);
+    /* Fills the zeroed scores from a model's outcomes. reference is the reference's, or NULL. */
+    ridge_status (*summarize)(task_scores *scores, const quality_task *task, const void *outcomes,
+                              const void *reference, ridge_error *err);
+    /* Optional: see task_sequence(). */
+    ridge_sequence (*sequence)(const quality_task *task, size_t index);
     /* Frees what the state points to, however far prepare got. */
     void (*release)(void *state);
 } task_protocol;
@@ -23,25 +58,39 @@ typedef struct {
 typedef struct {
     const char *name, *summary;
     const task_protocol *protocol;
-    const dataset *data; /* NULL for a task that takes --data */
+    const dataset *data;  /* NULL for a task that takes --data */
+    const char *template; /* the default of --template */
 } task_kind;
 
 #define TASK(name) extern const task_kind task_##name;
 #include "harness/tasks/tasks.def"
 #undef TASK
 
-extern const task_protocol perplexity_protocol, classify_protocol;
+extern const task_protocol perplexity_protocol, classify_protocol, choice_protocol;
+
+/* A model that the data is tokenized for. */
+typedef struct {
+    task_subject subject;
+    ridge_tokenizer *tokenizer;
+} task_side;
+
+#define TASK_MAX_SIDES 2
 
 struct quality_task {
     const task_kind *kind;
     task_options options;
-    ridge_tokenizer *tokenizer;
-    ridge_tokenizer *reference_tokenizer; /* NULL unless the reference is another model */
+    task_side sides[TASK_MAX_SIDES]; /* the model, then the reference if that is another model */
+    size_t n_sides;
     char path[PATH_MAX];
     task_info info;
     task_notes notes;
     void *state;
+    size_t outcome_bytes;
+    size_t steps, trace_bytes; /* 1 and 0, unless prepare sets them */
 };
+
+/* Reads a further file of a named data set. The caller frees *bytes, which end with a NUL. */
+ridge_status task_read_dataset(char **bytes, const quality_task *task, const dataset *data, ridge_error *err);
 
 /* Records how many units the data has, and returns how many of them --limit leaves. */
 size_t task_take(quality_task *task, const char *unit, size_t available);
@@ -49,11 +98,15 @@ size_t task_take(quality_task *task, const char *unit, size_t available);
 /* Refuses tokens for which the subject has no embedding. */
 ridge_status task_check_tokens(const ridge_tokens *tokens, const task_subject *subject, ridge_error *err);
 
-/* Reports that done of total units are scored. */
-void task_progress(const quality_task *task, size_t done, size_t total);
+/* Reports that done of the total parts of the current step are run. */
+void task_progress(const task_run *run, size_t done, size_t total);
 
 /* Appends a metric with no delta. */
 task_metric *task_add_metric(task_scores *scores, const char *name, const char *unit, size_t n,
                              estimate score);
+
+/* Appends a perplexity over n tokens or words, from their mean loss. Unless it is NULL, excess is the paired
+ * mean of that loss less the reference's. */
+void task_add_perplexity(task_scores *scores, size_t n, estimate loss, const estimate *excess);
 
 #endif

@@ -111,7 +111,7 @@ static void score_row(void *arg, size_t row, size_t thread)
 
     token_score score = {.top = find_top(logits, vocab)};
     score.log_sum = log_sum_exp(logits, vocab, logits[score.top]);
-    score.loss = score.log_sum - ((double)logits[rows->targets[row]] - (double)logits[score.top]);
+    score.loss = softmax_loss(&score, logits, rows->targets ? (size_t)rows->targets[row] : score.top);
     if (rows->reference_logits)
         score.divergence = divergence(rows->reference_logits + row * vocab, &rows->reference_scores[row],
                                       logits, &score, vocab);

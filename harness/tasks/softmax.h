@@ -13,9 +13,15 @@ typedef struct {
     double divergence; /* KL(reference || this), in nats; 0 with no reference */
 } token_score;
 
+/* -log p(token), from a row's score and its logits. */
+static inline double softmax_loss(const token_score *score, const float *logits, size_t token)
+{
+    return score->log_sum - ((double)logits[token] - (double)logits[score->top]);
+}
+
 typedef struct {
     const float *logits;    /* [rows, vocab] */
-    const int32_t *targets; /* [rows] */
+    const int32_t *targets; /* [rows]; or NULL, for the loss of the likeliest token */
     size_t rows, vocab;
     /* The reference's logits, and what softmax_score() made of them; or both NULL. */
     const float *reference_logits;

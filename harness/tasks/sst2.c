@@ -15,7 +15,8 @@ static const dataset dev_split = {
 
 const task_kind task_sst2 = {
     .name = "sst2",
-    .summary = "a sentiment classifier's macro F1 and accuracy on SST-2's 872 dev sentences",
+    .summary = "macro F1 and accuracy on SST-2's 872 dev sentences",
     .protocol = &classify_protocol,
     .data = &dev_split,
+    .template = "{text}\\nQuestion: Is this sentence positive or negative?\\nAnswer:",
 };

@@ -5,6 +5,7 @@
 #include "models/io/sha256.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 static const task_kind *const kinds[] = {
@@ -47,15 +48,28 @@ static const char *own_data_task(const task_kind *kind)
 static ridge_status check_options(const task_kind *kind, const task_options *options, ridge_error *err)
 {
     bool columns = options->text_column || options->label_column || options->no_header;
-    if (kind->data && (options->data || options->encoding || columns))
+    if (kind->data && (options->data || options->encoding || columns || options->choice_columns))
         return ridge_fail(err, RIDGE_INVALID,
                           "the task %s has its own data; --data and the options for reading it go with %s",
                           kind->name, own_data_task(kind));
     if (!kind->data && !options->data)
         return ridge_fail(err, RIDGE_INVALID, "the task %s needs --data FILE", kind->name);
-    if (columns && !kind->protocol->reads_table)
-        return ridge_fail(err, RIDGE_INVALID, "the task %s reads plain text, which has no columns or header",
-                          kind->name);
+
+    const struct {
+        unsigned flag;
+        bool given;
+        const char *refusal;
+    } uses[] = {
+        {TAKES_COLUMNS, columns, "reads plain text, which has no columns or header"},
+        {TAKES_CHOICE_COLUMNS, options->choice_columns != NULL, "takes no --choice-columns"},
+        {TAKES_WINDOW, options->protocol || options->window || options->stride,
+         "takes no --protocol, --window or --stride"},
+        {TAKES_TEMPLATE, options->template != NULL, "takes no --template"},
+        {TAKES_LABEL_WORDS, options->label_words != NULL, "takes no --label-words"},
+    };
+    for (size_t i = 0; i < RIDGE_COUNT(uses); i++)
+        if (uses[i].given && !(kind->protocol->takes & uses[i].flag))
+            return ridge_fail(err, RIDGE_INVALID, "the task %s %s", kind->name, uses[i].refusal);
     return RIDGE_OK;
 }
 
@@ -70,10 +84,27 @@ static ridge_status check_subject(const task_kind *kind, const task_subject *sub
     if (subject->info->random_weights)
         return ridge_fail(err, RIDGE_INVALID, "%s has random weights, so it has no quality to measure",
                           subject->name);
-    if (subject->info->kind != kind->protocol->model_kind)
-        return ridge_fail(err, RIDGE_INVALID, "the task %s needs %s, and %s is %s", kind->name,
-                          words[kind->protocol->model_kind], subject->name, words[subject->info->kind]);
-    return RIDGE_OK;
+    if (kind->protocol->model_kinds & 1U << subject->info->kind)
+        return RIDGE_OK;
+    char wanted[128] = "";
+    for (size_t i = 0; i < RIDGE_COUNT(words); i++)
+        if (kind->protocol->model_kinds & 1U << i)
+            snprintf(wanted + strlen(wanted), sizeof wanted - strlen(wanted), "%s%s", *wanted ? " or " : "",
+                     words[i]);
+    return ridge_fail(err, RIDGE_INVALID, "the task %s needs %s, and %s is %s", kind->name, wanted,
+                      subject->name, words[subject->info->kind]);
+}
+
+static const char *data_folder(const task_options *options)
+{
+    return options->data_dir ? options->data_dir : ridge_getenv("RIDGE_DATA_DIR");
+}
+
+ridge_status task_read_dataset(char **bytes, const quality_task *task, const dataset *data, ridge_error *err)
+{
+    size_t size;
+    char path[PATH_MAX];
+    return dataset_read(bytes, &size, path, data, data_folder(&task->options), task->options.progress, err);
 }
 
 static ridge_status read_data(data_text *text, quality_task *task, ridge_error *err)
@@ -83,8 +114,8 @@ static ridge_status read_data(data_text *text, quality_task *task, ridge_error *
     char *bytes;
     size_t size;
     if (data) {
-        const char *folder = options->data_dir ? options->data_dir : ridge_getenv("RIDGE_DATA_DIR");
-        RIDGE_TRY(dataset_read(&bytes, &size, task->path, data, folder, options->progress, err));
+        RIDGE_TRY(
+            dataset_read(&bytes, &size, task->path, data, data_folder(options), options->progress, err));
         task->info.credit = data->credit;
     } else {
         RIDGE_TRY(ridge_path(task->path, err, "%s", options->data));
@@ -99,10 +130,12 @@ static ridge_status read_data(data_text *text, quality_task *task, ridge_error *
 static ridge_status prepare(quality_task *task, const data_text *text, ridge_error *err)
 {
     const task_options *options = &task->options;
-    RIDGE_TRY(ridge_tokenizer_open(&task->tokenizer, options->model.name, options->progress, err));
-    if (options->reference.name)
-        RIDGE_TRY(ridge_tokenizer_open(&task->reference_tokenizer, options->reference.name, options->progress,
-                                       err));
+    task->sides[0].subject = options->model;
+    task->sides[1].subject = options->reference;
+    task->n_sides = options->reference.name ? 2 : 1;
+    for (task_side *side = task->sides; side < task->sides + task->n_sides; side++)
+        RIDGE_TRY(ridge_tokenizer_open(&side->tokenizer, side->subject.name, options->progress, err));
+    task->steps = 1;
     task->state = calloc(1, task->kind->protocol->state_bytes);
     if (!task->state)
         return ridge_out_of_memory(err);
@@ -149,8 +182,8 @@ void task_free(quality_task *task)
     if (task->state)
         task->kind->protocol->release(task->state);
     free(task->state);
-    ridge_tokenizer_free(task->tokenizer);
-    ridge_tokenizer_free(task->reference_tokenizer);
+    for (size_t i = 0; i < task->n_sides; i++)
+        ridge_tokenizer_free(task->sides[i].tokenizer);
     free(task);
 }
 
@@ -159,50 +192,10 @@ const task_info *task_get_info(const quality_task *task)
     return &task->info;
 }
 
-static bool is_reference(const task_runner *runner, const task_runner *reference)
+ridge_sequence task_sequence(const quality_task *task, size_t index)
 {
-    return reference && runner->ctx == reference->ctx && runner->model == reference->model;
-}
-
-/* Buffers are sized by the infos that the task was opened with. */
-static bool runs_subject(const task_runner *runner, const task_subject *subject)
-{
-    const ridge_model_info *info = ridge_model_get_info(runner->model);
-    return info->kind == subject->info->kind && info->output_width == subject->info->output_width;
-}
-
-ridge_status task_score(task_scores *scores, task_scores *reference_scores, const quality_task *task,
-                        const task_runner *candidates, size_t count, const task_runner *reference,
-                        ridge_error *err)
-{
-    bool expected = !reference || runs_subject(reference, &task->options.model);
-    for (size_t i = 0; i < count; i++)
-        expected = expected && runs_subject(&candidates[i], &task->options.model);
-    if (!expected)
-        return ridge_fail(err, RIDGE_INVALID, "the task %s was opened for another model", task->kind->name);
-
-    task_runner *runners = calloc(count + 1, sizeof *runners);
-    task_scores *results = calloc(count + 1, sizeof *results);
-    ridge_status status = runners && results ? RIDGE_OK : ridge_out_of_memory(err);
-    size_t n = 0;
-    if (status == RIDGE_OK) {
-        if (reference)
-            runners[n++] = *reference;
-        for (size_t i = 0; i < count; i++)
-            if (!is_reference(&candidates[i], reference))
-                runners[n++] = candidates[i];
-        if (n > 0)
-            status = task->kind->protocol->score(results, task, runners, n, reference != NULL, err);
-    }
-    if (status == RIDGE_OK) {
-        for (size_t i = 0, next = reference ? 1 : 0; i < count; i++)
-            scores[i] = results[is_reference(&candidates[i], reference) ? 0 : next++];
-        if (reference && reference_scores)
-            *reference_scores = results[0];
-    }
-    free(runners);
-    free(results);
-    return status;
+    const task_protocol *protocol = task->kind->protocol;
+    return protocol->sequence ? protocol->sequence(task, index) : (ridge_sequence){0};
 }
 
 size_t task_take(quality_task *task, const char *unit, size_t available)
@@ -221,11 +214,4 @@ ridge_status task_check_tokens(const ridge_tokens *tokens, const task_subject *s
                               "the tokenizer of %s gives token %d, but the model has only %zu embeddings",
                               subject->name, tokens->ids[i], subject->info->vocab);
     return RIDGE_OK;
-}
-
-void task_progress(const quality_task *task, size_t done, size_t total)
-{
-    const ridge_progress *progress = task->options.progress;
-    if (progress && progress->update)
-        progress->update(progress->user, task->kind->name, done, total);
 }

@@ -2,7 +2,7 @@
 #ifndef RIDGE_TASKS_TASK_H
 #define RIDGE_TASKS_TASK_H
 
-#include <ridge/model.h>
+#include <ridge/session.h>
 
 #include "harness/measure/stats.h"
 
@@ -24,10 +24,14 @@ typedef struct {
     size_t limit;           /* --limit: the first so many items or chunks; 0 means all */
     /* --text-column and --label-column: a name in the header, or a number from 1. */
     const char *text_column, *label_column;
-    bool no_header;       /* --no-header: the table's first row is data */
-    const char *encoding; /* --encoding: an iconv name, for a file that is not UTF-8 and has no BOM */
-    uint64_t seed;        /* --seed, for resampled intervals */
-    const ridge_progress *progress; /* its updates count chunks or items while scoring, not bytes */
+    const char *choice_columns; /* --choice-columns: several of those, with commas between */
+    bool no_header;             /* --no-header: the table's first row is data */
+    const char *encoding;       /* --encoding: an iconv name, for a file that is not UTF-8 and has no BOM */
+    const char *protocol;       /* --protocol: llama.cpp or strided */
+    size_t window, stride;      /* --window and --stride, in tokens */
+    const char *template, *label_words; /* --template and --label-words, for a decoder */
+    uint64_t seed;                      /* --seed, for resampled intervals */
+    const ridge_progress *progress;     /* its updates count chunks or items while scoring, not bytes */
 } task_options;
 
 /* Finds, reads and tokenizes the data, and checks it against the models, so that bad input is refused before
@@ -36,7 +40,7 @@ ridge_status task_open(quality_task **out, const task_options *options, ridge_er
 void task_free(quality_task *task);
 
 enum {
-    TASK_MAX_NOTES = 8,
+    TASK_MAX_NOTES = 12,
     TASK_MAX_METRICS = 8
 };
 
@@ -45,8 +49,13 @@ typedef struct {
     const char *data;       /* the path of the file that was read */
     char sha256[65];        /* of that file's bytes */
     const char *credit;     /* authors and licence of a named data set; NULL for one's own file */
-    const char *unit;       /* "chunks" or "items" */
+    const char *unit;       /* "chunks", "windows" or "items" */
     size_t used, available; /* how many of them are scored, and how many the file has */
+    /* How a text was cut for perplexity, and its tokens in all. Otherwise NULL and 0. */
+    const char *protocol;
+    size_t window, stride, tokens;
+    const char *template, *label_words; /* what a decoder was prompted with, or NULL */
+    size_t cached_tokens;               /* the most that a decoder's KV cache will hold */
     /* What a reader of the scores should know, a line each. They are not sent to the progress. */
     const char *notes[TASK_MAX_NOTES];
     size_t n_notes;
@@ -56,7 +65,7 @@ typedef struct {
 const task_info *task_get_info(const quality_task *task);
 
 typedef struct {
-    const char *name; /* perplexity, kl_divergence, top1_agreement, accuracy, f1_macro, agreement, flipped */
+    const char *name; /* as in docs/tasks.md */
     const char *unit; /* "nats", "items", or "" for a pure number */
     size_t n;         /* the tokens or items behind it */
     estimate score;   /* the bounds are NaN where the data cannot give any, as with a single chunk */
@@ -66,7 +75,7 @@ typedef struct {
     estimate delta;
 } task_metric;
 
-/* metrics[0] is the headline: perplexity or f1_macro. Comparisons come last, and are absent from the scores
+/* metrics[0] is the headline. Comparisons come last, and are absent from the scores
  * of the reference, and from all scores if there is no reference. Its strings are static. */
 typedef struct {
     task_metric metrics[TASK_MAX_METRICS];
@@ -84,6 +93,27 @@ typedef struct {
 ridge_status task_score(task_scores *scores, task_scores *reference_scores, const quality_task *task,
                         const task_runner *candidates, size_t count, const task_runner *reference,
                         ridge_error *err);
+
+/* What a reference made of a task, kept so that it need not be in memory with the candidates. Scores against
+ * it are the same bits as from task_score(). */
+typedef struct task_baseline task_baseline;
+
+/* Reserves any room on disk that the task needs; without it, fails with RIDGE_SYSTEM. Nothing on disk
+ * outlives the process. The task must outlive the baseline. */
+ridge_status task_baseline_create(task_baseline **out, const quality_task *task, ridge_error *err);
+void task_baseline_free(task_baseline *baseline);
+
+/* Runs the reference, and gives its own scores. */
+ridge_status task_baseline_record(task_scores *scores, task_baseline *baseline, const task_runner *reference,
+                                  ridge_error *err);
+
+/* Fills scores[i] for each of count candidates. It may be called any number of times. */
+ridge_status task_score_against(task_scores *scores, const task_baseline *baseline,
+                                const task_runner *candidates, size_t count, ridge_error *err);
+
+/* The model's input for one of the units that are used, and the rows of output that are scored. It has no
+ * tokens if the task does not run this model on one sequence for each unit. */
+ridge_sequence task_sequence(const quality_task *task, size_t index);
 
 /* The metric of that name, or NULL. */
 const task_metric *task_find_metric(const task_scores *scores, const char *name);

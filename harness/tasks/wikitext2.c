@@ -11,7 +11,7 @@ static const dataset test_split = {
 
 const task_kind task_wikitext2 = {
     .name = "wikitext2",
-    .summary = "a decoder's perplexity on WikiText-2's raw test split, as llama.cpp measures it",
+    .summary = "a decoder's perplexity on WikiText-2's raw test split",
     .protocol = &perplexity_protocol,
     .data = &test_split,
 };

@@ -5,6 +5,8 @@
 #include "tests/harness/program.h"
 #include "tests/models/tiny.h"
 
+#include <stdlib.h>
+
 typedef struct {
     run_options options;
     run_result result;
@@ -87,7 +89,33 @@ static void recipes_that_do_not_fit_together_run_one_after_another(void **state)
     expect_contains(json_string_value(json_array_get(f.result.warnings, 0)), "one after another");
     assert_non_null(json_object_get(find_row(f.result.root, 0, "f1_macro"), "delta"));
     assert_non_null(find_row(f.result.root, 1, "f1_macro"));
+    assert_true(f.plan.reference_first);
     close_plan(&f);
+}
+
+/* Whether the reference runs first, with that share of the memory that the models need together. */
+static bool runs_first(double share, const char *folder)
+{
+    fixture f;
+    const char *data = test_write_text(test_folder(), "text", "A few words are enough for this.");
+    open_plan(&f, ARGS(tiny_write(NULL), "-q", "q8_0", "-p", "0", "-n", "1", "-r", "1", "-t", "1", "--task",
+                       "perplexity", "--data", data, "--window", "8"));
+    f.plan.memory_bytes = share * plan_bytes(&f.plan, 0, 1);
+    assert_int_equal(setenv("TMPDIR", folder, 1), 0);
+    assert_ok(experiment_run(&f.plan, &err));
+    assert_int_equal(unsetenv("TMPDIR"), 0);
+    assert_true(row_value(f.result.root, 0, "kl_divergence") > 0);
+    bool first = f.plan.reference_first;
+    close_plan(&f);
+    return first;
+}
+
+static void the_reference_runs_first_if_memory_is_short_and_disk_is_not(void **state)
+{
+    (void)state;
+    assert_false(runs_first(2, test_folder()));
+    assert_true(runs_first(0.8, test_folder()));
+    assert_false(runs_first(1, test_string("%s/absent", test_folder())));
 }
 
 int main(void)
@@ -96,6 +124,7 @@ int main(void)
         cmocka_unit_test(defaults_follow_llama_bench_within_the_context),
         cmocka_unit_test(lists_expand_to_every_combination),
         cmocka_unit_test(recipes_that_do_not_fit_together_run_one_after_another),
+        cmocka_unit_test(the_reference_runs_first_if_memory_is_short_and_disk_is_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

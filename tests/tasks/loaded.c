@@ -2,6 +2,8 @@
 
 #include "tests/support/support.h"
 
+#include <math.h>
+
 loaded_model loaded_open(const char *name, const char *recipe, size_t threads)
 {
     loaded_model model = {0};
@@ -40,4 +42,37 @@ const task_metric *metric_of(const task_scores *scores, const char *name)
     if (!metric)
         test_fail("there is no %s", name);
     return metric;
+}
+
+ridge_tokens tokenize(const loaded_model *model, const char *text, size_t length)
+{
+    ridge_tokenizer *tokenizer;
+    ridge_tokens tokens = {0};
+    assert_ok(ridge_tokenizer_open(&tokenizer, model->subject.name, NULL, &err));
+    assert_ok(ridge_tokenize(&tokens, tokenizer, text, length, true, &err));
+    ridge_tokenizer_free(tokenizer);
+    return tokens;
+}
+
+void run_alone(float *out, const task_runner *runner, const int32_t *ids, size_t count, size_t outputs)
+{
+    ridge_session *session;
+    ridge_session_options options = {.version = RIDGE_API_VERSION, .context = count};
+    assert_ok(ridge_session_create(&session, runner->ctx, runner->model, &options, &err));
+    ridge_sequence sequence = {.tokens = ids, .n_tokens = count, .n_outputs = outputs};
+    assert_ok(ridge_forward(session, out, &(ridge_batch){.sequences = &sequence, .n_sequences = 1}, &err));
+    ridge_session_free(session);
+}
+
+size_t log_softmax(double *out, const float *logits, size_t width)
+{
+    double sum = 0;
+    size_t top = 0;
+    for (size_t i = 0; i < width; i++) {
+        sum += exp((double)logits[i]);
+        top = logits[i] > logits[top] ? i : top;
+    }
+    for (size_t i = 0; i < width; i++)
+        out[i] = logits[i] - log(sum);
+    return top;
 }

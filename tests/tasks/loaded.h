@@ -19,4 +19,13 @@ void loaded_close(loaded_model *model);
 /* The metric, which must be there. */
 const task_metric *metric_of(const task_scores *scores, const char *name);
 
+/* With special tokens added. The caller releases them. */
+ridge_tokens tokenize(const loaded_model *model, const char *text, size_t length);
+
+/* Runs one sequence in a session of its own. */
+void run_alone(float *out, const task_runner *runner, const int32_t *ids, size_t count, size_t outputs);
+
+/* Returns the place of the largest logit. */
+size_t log_softmax(double *out, const float *logits, size_t width);
+
 #endif

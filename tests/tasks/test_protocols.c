@@ -38,40 +38,6 @@ static void refuse(task_options options, ridge_status status, const char *words)
     assert_null(task);
 }
 
-static ridge_tokens tokenize(const loaded_model *model, const char *text, size_t length)
-{
-    ridge_tokenizer *tokenizer;
-    ridge_tokens tokens = {0};
-    assert_ok(ridge_tokenizer_open(&tokenizer, model->subject.name, NULL, &err));
-    assert_ok(ridge_tokenize(&tokens, tokenizer, text, length, true, &err));
-    ridge_tokenizer_free(tokenizer);
-    return tokens;
-}
-
-static void run_alone(float *out, const task_runner *runner, const int32_t *ids, size_t count, size_t outputs)
-{
-    ridge_session *session;
-    ridge_session_options options = {.version = RIDGE_API_VERSION, .context = count};
-    assert_ok(ridge_session_create(&session, runner->ctx, runner->model, &options, &err));
-    ridge_sequence sequence = {.tokens = ids, .n_tokens = count, .n_outputs = outputs};
-    assert_ok(ridge_forward(session, out, &(ridge_batch){.sequences = &sequence, .n_sequences = 1}, &err));
-    ridge_session_free(session);
-}
-
-/* Returns the likeliest token. */
-static size_t log_softmax(double *out, const float *logits)
-{
-    double sum = 0;
-    size_t top = 0;
-    for (size_t i = 0; i < TINY_DECODER_VOCAB; i++) {
-        sum += exp((double)logits[i]);
-        top = logits[i] > logits[top] ? i : top;
-    }
-    for (size_t i = 0; i < TINY_DECODER_VOCAB; i++)
-        out[i] = logits[i] - log(sum);
-    return top;
-}
-
 typedef struct {
     double loss[2], divergence, agreement;
 } chunk_means;
@@ -84,8 +50,9 @@ static chunk_means score_plainly(const loaded_model *model, const int32_t *ids)
     chunk_means means = {0};
     for (size_t target = 257; target < 512; target++) {
         double p[TINY_DECODER_VOCAB], q[TINY_DECODER_VOCAB];
-        means.agreement +=
-            (log_softmax(p, logits[0][target - 1]) == log_softmax(q, logits[1][target - 1])) / 255.0;
+        means.agreement += (log_softmax(p, logits[0][target - 1], TINY_DECODER_VOCAB) ==
+                            log_softmax(q, logits[1][target - 1], TINY_DECODER_VOCAB)) /
+                           255.0;
         means.loss[0] -= p[ids[target]] / 255;
         means.loss[1] -= q[ids[target]] / 255;
         for (size_t i = 0; i < TINY_DECODER_VOCAB; i++)
@@ -283,7 +250,7 @@ static void misuse_is_refused_on_opening(void **state)
                  other = loaded_open(write_decoder_with_bos(), NULL, 1);
     task_subject model = decoder.subject;
     refuse((task_options){.name = "mmlu", .model = model}, RIDGE_NOT_FOUND, "wikitext2, sst2, perplexity");
-    refuse((task_options){.name = "sst2", .model = model}, RIDGE_INVALID, "needs a sequence classifier");
+    refuse((task_options){.name = "piqa", .model = model, .window = 8}, RIDGE_INVALID, "takes no --protocol");
     refuse((task_options){.name = "perplexity", .model = model}, RIDGE_INVALID, "needs --data");
     refuse((task_options){.name = "wikitext2", .model = model, .data = PROSE}, RIDGE_INVALID,
            "go with perplexity");

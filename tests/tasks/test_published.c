@@ -1,6 +1,10 @@
 /* Real checkpoints on the public data sets, against figures from other tools. */
+#include "harness/tasks/likelihood.h"
 #include "tests/support/support.h"
 #include "tests/tasks/loaded.h"
+
+#include <math.h>
+#include <stdlib.h>
 
 static void score(task_scores *scores, const char *task_name, size_t limit, const char *name,
                   const char *recipe)
@@ -45,11 +49,73 @@ static void smollm2_on_wikitext2(void **state)
     assert_near(perplexity->score.value, 19.113, 0.001 * 19.113);
 }
 
+static quality_task *open_task(const loaded_model *model, task_options options)
+{
+    quality_task *task;
+    options.model = model->subject;
+    assert_ok(task_open(&task, &options, &err));
+    return task;
+}
+
+/* The state of these tasks starts with the model's questions. */
+static task_scores check_losses(const loaded_model *model, const char *name, const double *losses,
+                                size_t count)
+{
+    quality_task *task = open_task(model, (task_options){.name = name, .limit = 4});
+    const question_set *set = task->state;
+    likelihood *got;
+    assert_int_equal(set->n_continuations, count);
+    assert_ok(likelihoods_measure(&got, &(task_run){.task = task, .runner = model->runners[0], .turns = 1},
+                                  set, &err));
+    double worst = 0;
+    for (size_t i = 0; i < count; i++) {
+        assert_near(got[i].loss, losses[i], 1e-3);
+        worst = fmax(worst, fabs(got[i].loss - losses[i]));
+    }
+    print_message("%s: log-likelihoods are within %.5f\n", name, worst);
+    task_scores scores;
+    assert_ok(task_score(&scores, NULL, task, model->runners, 1, NULL, &err));
+    free(got);
+    task_free(task);
+    return scores;
+}
+
+/* From tests/reference/likelihoods.py, with lm-eval 0.4.13. */
+static void smollm2_as_in_lm_eval_and_transformers(void **state)
+{
+    (void)state;
+    static const double words[] = {3.1698, 7.1334, 0.3563, 0.5840};
+    static const double solutions[] = {104.6989, 107.9701, 40.0951, 62.6430,
+                                       50.6179,  71.7024,  49.0615, 45.7760};
+    test_data_file("lambada/lambada_test.jsonl");
+    test_data_file("piqa/valid.jsonl");
+    test_data_file("wikitext-2-raw/wiki.test.raw");
+    loaded_model model = loaded_open("HuggingFaceTB/SmolLM2-135M-Instruct", NULL, 2);
+
+    task_scores scores = check_losses(&model, "lambada", words, RIDGE_COUNT(words));
+    assert_near(metric_of(&scores, "accuracy")->score.value, 0.5, 0);
+    assert_near(log(metric_of(&scores, "perplexity")->score.value),
+                (words[0] + words[1] + words[2] + words[3]) / 4, 1e-3);
+    scores = check_losses(&model, "piqa", solutions, RIDGE_COUNT(solutions));
+    assert_near(metric_of(&scores, "accuracy")->score.value, 0.5, 0);
+
+    quality_task *task = open_task(
+        &model,
+        (task_options){.name = "wikitext2", .protocol = "strided", .window = 96, .stride = 32, .limit = 3});
+    assert_int_equal(task_get_info(task)->tokens, 304986);
+    assert_ok(task_score(&scores, NULL, task, model.runners, 1, NULL, &err));
+    assert_near(scores.metrics[0].score.value, 24.5738, 1e-3);
+    task_free(task);
+    loaded_close(&model);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(distilbert_on_sst2),
         cmocka_unit_test(smollm2_on_wikitext2),
+        cmocka_unit_test(smollm2_as_in_lm_eval_and_transformers),
     };
+    cmocka_set_test_filter("*lm_eval*");
     return test_exit_status(cmocka_run_group_tests(tests, NULL, NULL));
 }
