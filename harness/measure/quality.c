@@ -43,13 +43,6 @@ ridge_status quality_check_options(const run_options *options, bool task_require
 static ridge_status choose_reference(run_plan *plan, ridge_error *err)
 {
     const model_subject *first = &plan->subjects[0];
-    if (ridge_source_info(plan->source)->quantized && !plan->job->options->reference) {
-        result_warn(
-            plan->job->result,
-            "%s is quantized already, so its scores have no deltas; --reference names what to compare with",
-            first->name);
-        return RIDGE_OK;
-    }
     const char *text = plan->job->options->reference ? plan->job->options->reference : "";
     model_subject wanted = *first;
     wanted.calibration = NULL;

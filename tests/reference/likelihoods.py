@@ -13,6 +13,7 @@ from typing import Any
 import torch
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
+from tokenizers import Tokenizer
 
 ITEMS = 4
 WINDOW, STRIDE, WINDOWS = 96, 32, 3
@@ -29,7 +30,8 @@ def likelihoods(model: Any, pairs: list[tuple[str, str]]) -> list[tuple[float, b
 
 def strided(model: Any, path: Path) -> tuple[int, float]:
     rows = [line if line.strip() else "" for line in path.open(newline="\n")]
-    ids = torch.tensor([model.tokenizer("\n\n".join(rows), add_special_tokens=False).input_ids])
+    tokenizer = Tokenizer.from_pretrained(sys.argv[1])  # Transformers rebuilds SmolLM2's, with other results
+    ids = torch.tensor([tokenizer.encode("\n\n".join(rows), add_special_tokens=False).ids])
     loss, count, covered = 0.0, 0, 0
     for begin in range(0, WINDOWS * STRIDE, STRIDE):
         window = ids[:, begin : begin + WINDOW]

@@ -102,7 +102,7 @@ static void smollm2_as_in_lm_eval_and_transformers(void **state)
     quality_task *task = open_task(
         &model,
         (task_options){.name = "wikitext2", .protocol = "strided", .window = 96, .stride = 32, .limit = 3});
-    assert_int_equal(task_get_info(task)->tokens, 304986);
+    assert_int_equal(task_get_info(task)->tokens, 304978);
     assert_ok(task_score(&scores, NULL, task, model.runners, 1, NULL, &err));
     assert_near(scores.metrics[0].score.value, 24.5738, 1e-3);
     task_free(task);
@@ -116,6 +116,5 @@ int main(void)
         cmocka_unit_test(smollm2_on_wikitext2),
         cmocka_unit_test(smollm2_as_in_lm_eval_and_transformers),
     };
-    cmocka_set_test_filter("*lm_eval*");
     return test_exit_status(cmocka_run_group_tests(tests, NULL, NULL));
 }
