@@ -48,7 +48,7 @@ static json_t *describe_entities(const encoded_input *input, const ridge_tokeniz
         return NULL;
     for (size_t i = 0; i < input->tokens->count; i++)
         ridge_label_scores(input->rows + i * info->output_width, info);
-    size_t count = ridge_group_entities(entities, input->rows, input->tokens, tokenizer, info);
+    size_t count = ridge_group_entities(entities, input->rows, input->tokens, input->text, tokenizer, info);
 
     json_t *list = json_array();
     for (const ridge_entity *entity = entities; entity < entities + count; entity++) {

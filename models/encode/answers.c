@@ -57,30 +57,25 @@ static tag parse_tag(const char *label)
 }
 
 size_t ridge_group_entities(ridge_entity *out, const float *scores, const ridge_tokens *tokens,
-                            const ridge_tokenizer *tokenizer, const ridge_model_info *info)
+                            const char *text, const ridge_tokenizer *tokenizer, const ridge_model_info *info)
 {
     size_t count = 0;
     float words = 0; /* of the last entity */
     tag previous = {0};
-    for (size_t i = 0; i < tokens->count; i++) {
-        struct ridge_token_span span = tokens->spans[i];
-        if (span.begin == span.end)
-            continue;
-        if (!ridge_token_continues_word(tokenizer, tokens->ids[i])) {
-            const float *row = scores + i * info->output_width;
-            size_t label = ridge_argmax(row, info->output_width);
-            tag word = parse_tag(info->labels[label]);
-            if (word.type &&
-                (word.opens || previous.closes || !previous.type || strcmp(word.type, previous.type) != 0)) {
-                out[count++] = (ridge_entity){.type = word.type, .begin = span.begin};
-                words = 0;
-            }
-            if (word.type)
-                out[count - 1].score += (row[label] - out[count - 1].score) / ++words;
-            previous = word;
+    for (ridge_word word = {0}; ridge_next_word(&word, tokenizer, tokens, text);) {
+        const float *row = scores + word.first * info->output_width;
+        size_t label = ridge_argmax(row, info->output_width);
+        tag now = parse_tag(info->labels[label]);
+        if (now.type &&
+            (now.opens || previous.closes || !previous.type || strcmp(now.type, previous.type) != 0)) {
+            out[count++] = (ridge_entity){.type = now.type, .begin = word.span.begin};
+            words = 0;
         }
-        if (previous.type)
-            out[count - 1].end = span.end;
+        if (now.type) {
+            out[count - 1].score += (row[label] - out[count - 1].score) / ++words;
+            out[count - 1].end = word.span.end;
+        }
+        previous = now;
     }
     return count;
 }

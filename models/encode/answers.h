@@ -26,6 +26,6 @@ typedef struct {
  * A word takes its first piece's label. B- opens an entity; I-, or a label with no prefix, carries on one of
  * the same type or else opens one; E- and L- also close it; S- and U- stand alone. */
 size_t ridge_group_entities(ridge_entity *out, const float *scores, const ridge_tokens *tokens,
-                            const ridge_tokenizer *tokenizer, const ridge_model_info *info);
+                            const char *text, const ridge_tokenizer *tokenizer, const ridge_model_info *info);
 
 #endif

@@ -32,6 +32,7 @@ target_sources(ridge_models PRIVATE
     unigram.c
     vocab.c
     wordpiece.c
+    words.c
     write_gguf.c
     write_json.c)
 target_link_libraries(ridge_models PRIVATE PkgConfig::TOKENIZER)

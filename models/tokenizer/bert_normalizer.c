@@ -12,15 +12,6 @@ static bool is_dropped(int32_t c)
     return c == 0xfffd || ridge_in_categories(c, UTF8PROC_CATEGORY_CC, UTF8PROC_CATEGORY_CO);
 }
 
-/* The ranges of `tokenizers`, which leave out the first 256 characters of CJK Extension E. */
-static bool is_ideograph(int32_t c)
-{
-    return c >= 0x3400 &&
-           (c <= 0x4dbf || ridge_between(c, 0x4e00, 0x9fff) || ridge_between(c, 0xf900, 0xfaff) ||
-            ridge_between(c, 0x20000, 0x2a6df) || ridge_between(c, 0x2a700, 0x2b81f) ||
-            ridge_between(c, 0x2b920, 0x2ceaf) || ridge_between(c, 0x2f800, 0x2fa1f));
-}
-
 static void clean(ridge_text *out, const ridge_piece *in, const void *state)
 {
     const settings *wanted = state;
@@ -29,7 +20,7 @@ static void clean(ridge_text *out, const ridge_piece *in, const void *state)
         int32_t c = ridge_piece_next(&origin, in, &at);
         if (wanted->clean && is_dropped(c))
             continue;
-        bool apart = wanted->space_ideographs && is_ideograph(c);
+        bool apart = wanted->space_ideographs && ridge_is_ideograph(c);
         if (apart)
             ridge_text_append(out, ' ', origin);
         ridge_text_append(out, wanted->clean && ridge_is_space(c) ? ' ' : c, origin);

@@ -3,13 +3,20 @@
 
 #include <stdlib.h>
 
-static ridge_status decode_token(ridge_tokenizer *tokenizer, ridge_bytes buffers[2], int32_t id,
-                                 ridge_error *err)
+typedef struct {
+    ridge_text normalized[2];
+    ridge_bytes decoded[2];
+} scratch;
+
+static ridge_status decode_token(ridge_tokenizer *tokenizer, scratch *buffers, int32_t id, ridge_error *err)
 {
     ridge_piece token = ridge_vocab_text(&tokenizer->vocab, id);
+    /* Such an added token stands for its normal form, which may hold the space before it. */
+    if (ridge_vocab_has(&tokenizer->vocab, id, RIDGE_TOKEN_NORMALIZED))
+        RIDGE_TRY(ridge_normalize(&token, buffers->normalized, tokenizer, err));
     for (size_t i = 0; i < tokenizer->decoder_count; i++) {
         const ridge_token_decoder *decoder = &tokenizer->decoders[i];
-        ridge_bytes *out = &buffers[i % 2];
+        ridge_bytes *out = &buffers->decoded[i % 2];
         out->length = 0;
         RIDGE_TRY(decoder->run(out, &token, tokenizer->vocab.entries[id].flags, decoder->state, err));
         token = (ridge_piece){.bytes = out->length ? out->data : "", .length = out->length};
@@ -27,15 +34,17 @@ ridge_status ridge_decode_vocab(ridge_tokenizer *tokenizer, ridge_error *err)
         return ridge_out_of_memory(err);
     if (tokenizer->decoder_count == 0)
         tokenizer->opening_spaces = 1;
-    ridge_bytes buffers[2] = {{0}};
+    scratch buffers = {0};
     ridge_status status = RIDGE_OK;
     for (int32_t id = 0; (size_t)id < tokenizer->vocab.size && status == RIDGE_OK; id++) {
         if (ridge_vocab_has(&tokenizer->vocab, id, RIDGE_TOKEN_PRESENT))
-            status = decode_token(tokenizer, buffers, id, err);
+            status = decode_token(tokenizer, &buffers, id, err);
         tokenizer->decoded_offsets[id + 1] = tokenizer->decoded.length;
     }
-    free(buffers[0].data);
-    free(buffers[1].data);
+    for (size_t i = 0; i < 2; i++) {
+        ridge_text_release(&buffers.normalized[i]);
+        free(buffers.decoded[i].data);
+    }
     return status;
 }
 

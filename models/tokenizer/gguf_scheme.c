@@ -8,7 +8,7 @@ const char *const ridge_scheme_role_keys[] = {
     RIDGE_GGML_KEY("padding_token_id"), RIDGE_GGML_KEY("mask_token_id"),
 };
 
-/* The patterns are those of the models' own tokenizer.json. */
+/* The patterns cut as the models' own tokenizer.json does. */
 #define GPT2 RIDGE_BYTE_LEVEL_PATTERN
 #define SUFFIX "(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 #define LEAD "[^\\r\\n\\p{L}\\p{N}]?"

@@ -96,6 +96,7 @@ struct ridge_tokenizer {
 
     ridge_template single, pair; /* pair is empty if the file has none */
     bool trim_spans, keep_first_space;
+    bool marks_continuations;        /* whether the model sets RIDGE_TOKEN_CONTINUES */
     int32_t roles[RIDGE_ROLE_COUNT]; /* ids, or -1 */
     const char *chat_template;
 

@@ -201,6 +201,14 @@ static ridge_status read_roles(ridge_tokenizer *tokenizer, const ridge_gguf *ggu
     return RIDGE_OK;
 }
 
+/* Older files call <|endoftext|> and its like normal tokens, though chats and llama.cpp treat them as
+ * special. */
+static void make_special(ridge_vocab *vocab, int32_t id)
+{
+    if (id >= 0 && has_prefix(ridge_vocab_text(vocab, id), "<"))
+        vocab->entries[id].flags |= RIDGE_TOKEN_ADDED | RIDGE_TOKEN_SPECIAL;
+}
+
 static void append_if(ridge_template *template, bool wanted, int32_t id, int32_t type)
 {
     if (wanted)
@@ -248,6 +256,8 @@ static ridge_status build(ridge_blueprint *out, const keys *in, ridge_error *err
         RIDGE_TRY(read_merges(out, in->merges, err));
     if (in->charsmap)
         out->charsmap = (ridge_piece){.bytes = in->charsmap->data, .length = in->charsmap->bytes};
+    make_special(&out->tokenizer->vocab, out->tokenizer->roles[RIDGE_ROLE_BOS]);
+    make_special(&out->tokenizer->vocab, out->tokenizer->roles[RIDGE_ROLE_EOS]);
     RIDGE_TRY(ridge_describe_scheme(out, &in->scheme, err));
     RIDGE_TRY(name_unknown(out, &in->scheme, err));
     RIDGE_TRY(ridge_build_pipeline(out, err));

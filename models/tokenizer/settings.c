@@ -70,6 +70,16 @@ static ridge_status read_settings_file(ridge_tokenizer *tokenizer, const char *f
     return ridge_in_context(status, path, err);
 }
 
+/* Git on Windows gives the file CR LF, which Jinja reads as a newline. There is a NUL after the text. */
+static size_t drop_carriage_returns(char *text, size_t size)
+{
+    size_t kept = 0;
+    for (size_t at = 0; at < size; at++)
+        if (text[at] != '\r' || text[at + 1] != '\n')
+            text[kept++] = text[at];
+    return kept;
+}
+
 static ridge_status read_template_file(ridge_tokenizer *tokenizer, const char *folder, ridge_error *err)
 {
     char path[PATH_MAX], *data;
@@ -78,6 +88,7 @@ static ridge_status read_template_file(ridge_tokenizer *tokenizer, const char *f
     ridge_status status = ridge_file_read(&data, &size, path, MAX_TEMPLATE_BYTES, err);
     if (status != RIDGE_OK)
         return status == RIDGE_NOT_FOUND ? RIDGE_OK : status;
+    size = drop_carriage_returns(data, size);
     size_t mark = ridge_utf8_mark(data, size);
     status =
         ridge_set_chat_template(tokenizer, (ridge_piece){.bytes = data + mark, .length = size - mark}, err);

@@ -106,4 +106,13 @@ static inline bool ridge_is_word(int32_t c)
            ridge_between(c, 0x1f150, 0x1f169) || ridge_between(c, 0x1f170, 0x1f189);
 }
 
+/* The ranges of `tokenizers`, which leave out the first 256 characters of CJK Extension E. */
+static inline bool ridge_is_ideograph(int32_t c)
+{
+    return c >= 0x3400 &&
+           (c <= 0x4dbf || ridge_between(c, 0x4e00, 0x9fff) || ridge_between(c, 0xf900, 0xfaff) ||
+            ridge_between(c, 0x20000, 0x2a6df) || ridge_between(c, 0x2a700, 0x2b81f) ||
+            ridge_between(c, 0x2b920, 0x2ceaf) || ridge_between(c, 0x2f800, 0x2fa1f));
+}
+
 #endif

@@ -91,6 +91,7 @@ ridge_status ridge_build_wordpiece(ridge_blueprint *blueprint, json_t *options, 
             starts_with(&token, model->prefix.bytes, model->prefix.length))
             vocab->entries[id].flags |= RIDGE_TOKEN_CONTINUES;
     }
+    blueprint->tokenizer->marks_continuations = model->prefix.length > 0;
     blueprint->tokenizer->model = (ridge_token_model){encode_word, model};
     return RIDGE_OK;
 }

@@ -48,7 +48,7 @@ static const char *entities_of(const char *text, const char *tags)
     for (size_t i = 0; i < tokens.count; i++)
         scores[i][tags[i] - '0'] = 1 - 0.05F * (float)i;
     ridge_entity entities[16];
-    size_t count = ridge_group_entities(entities, scores[0], &tokens, tokenizer, &info);
+    size_t count = ridge_group_entities(entities, scores[0], &tokens, text, tokenizer, &info);
     const char *found = "";
     for (const ridge_entity *entity = entities; entity < entities + count; entity++)
         found = test_string("%s%s(%.*s)%.3f ", found, entity->type, (int)(entity->end - entity->begin),

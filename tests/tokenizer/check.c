@@ -1,5 +1,7 @@
 #include "tests/tokenizer/check.h"
 
+#include "models/tokenizer/gguf.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -29,6 +31,41 @@ ridge_tokenizer *load_folder(const char *folder)
     ridge_tokenizer *tokenizer;
     assert_ok(ridge_tokenizer_load(&tokenizer, folder, &err));
     return tokenizer;
+}
+
+const char *save_header(ridge_gguf_header *header)
+{
+    const char *path = test_string("%s/vocab.gguf", test_folder());
+    FILE *file = fopen(path, "w");
+    if (!file)
+        test_fail("cannot write %s", path);
+    ridge_status status = ridge_gguf_write_header(file, header, NULL);
+    assert_int_equal(fclose(file), 0);
+    assert_int_equal(status, RIDGE_OK);
+    ridge_gguf_header_release(header);
+    return path;
+}
+
+const char *without_json(const char *path)
+{
+    ridge_gguf *gguf;
+    ridge_gguf_header header = {0};
+    assert_ok(ridge_gguf_open(&gguf, path, &err));
+    const ridge_gguf_value *value;
+    for (size_t i = 0; (value = ridge_gguf_value_at(gguf, i)); i++)
+        if (strcmp(value->key, "tokenizer.huggingface.json") != 0)
+            ridge_gguf_put_value(&header, value);
+    ridge_gguf_free(gguf);
+    return save_header(&header);
+}
+
+ridge_status load_gguf(ridge_tokenizer **out, const char *path, ridge_error *err)
+{
+    ridge_gguf *gguf;
+    RIDGE_TRY(ridge_gguf_open(&gguf, path, err));
+    ridge_status status = ridge_tokenizer_from_gguf(out, gguf, err);
+    ridge_gguf_free(gguf);
+    return status;
 }
 
 static void compare(const ridge_tokenizer *tokenizer, const char *text, size_t length, const char *expected,

@@ -5,21 +5,31 @@
 Needs tokenizers, transformers and huggingface_hub. A token is written id:begin-end, in bytes.
 """
 
+import base64
 import hashlib
 import json
 import os
+import struct
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
 from transformers import AutoTokenizer
 
 Json = dict[str, Any]
 
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+ENCODERS = ["FacebookAI/xlm-roberta-base", "FacebookAI/roberta-base", "answerdotai/ModernBERT-base"]
+MULTILINGUAL = [
+    "umsab/val_text.txt",
+    *(f"afrisenti/{name}/test.tsv" for name in ["amh", "arq"]),
+    *(f"sib200/{name}/test.tsv" for name in ["hin_Deva", "jpn_Jpan", "kor_Hang", "tha_Thai", "zho_Hans"]),
+]
+MARK = "\u2581"
+STREAMED = "we see  Zo\xeb\n"
 
 TEXTS = [
     "",
@@ -55,6 +65,11 @@ LLAMA3_PATTERN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
+TEKKEN_PATTERN = (
+    r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+"
+    r"|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*"
+    r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
 BEHAVIORS = [
     "Removed",
     "Isolated",
@@ -85,6 +100,45 @@ def added(token_id: int, content: str, *flags: str) -> Json:
     return {"id": token_id, "content": content} | {name: name in flags for name in names}
 
 
+def normalizers(*stages: Json) -> Json:
+    return part("Sequence", normalizers=list(stages))
+
+
+def decoders(*stages: Json) -> Json:
+    return part("Sequence", decoders=list(stages))
+
+
+def replace(pattern: Json, content: str) -> Json:
+    return part("Replace", pattern=pattern, content=content)
+
+
+def metaspace(scheme: str, by_word: bool) -> Json:
+    return part("Metaspace", replacement=MARK, prepend_scheme=scheme, split=by_word)
+
+
+def template(single: str, pair: str, ids: dict[str, int]) -> Json:
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.post_processor = processors.TemplateProcessing(single, pair, list(ids.items()))
+    described: Json = json.loads(tokenizer.to_str())["post_processor"]
+    return described
+
+
+def charsmap(table: dict[str, str]) -> str:
+    """A Darts double array in which each node's children have 256 units to themselves."""
+    keys = {key.encode(): value.encode() + b"\0" for key, value in table.items()}
+    starts = dict(zip(keys, accumulate(map(len, keys.values()), initial=0), strict=False))
+    prefixes = sorted({key[:n] for key in keys for n in range(len(key) + 1)})
+    base = {prefix: 256 * (i + 1) for i, prefix in enumerate(prefixes)}
+    units = [base[b""] << 10] + [0] * (256 * len(prefixes) + 255)
+    for prefix in prefixes[1:]:
+        at = base[prefix[:-1]] ^ prefix[-1]
+        units[at] = (at ^ base[prefix]) << 10 | (prefix in keys) << 8 | prefix[-1]
+        if prefix in keys:
+            units[base[prefix]] = 1 << 31 | starts[prefix]
+    trie = struct.pack(f"<I{len(units)}I", 4 * len(units), *units)
+    return base64.b64encode(trie + b"".join(keys.values())).decode()
+
+
 def tiny_bpe() -> Json:
     """Its merges cross words, so that a cut in the wrong place changes the ids."""
     tokenizer = Tokenizer(models.BPE())
@@ -109,15 +163,7 @@ def pipelines(vocab: dict[str, int]) -> dict[str, Json]:
         added(size, "<s>", "special"),
         added(size + 1, "<m>", "special", "lstrip"),
     )
-    template = part(
-        "TemplateProcessing",
-        single=[
-            {"SpecialToken": {"id": "<s>", "type_id": 0}},
-            {"Sequence": {"id": "A", "type_id": 0}},
-        ],
-        pair=[{"Sequence": {"id": name, "type_id": 0}} for name in "AB"],
-        special_tokens={"<s>": {"id": "<s>", "ids": [size], "tokens": ["<s>"]}},
-    )
+    opening = template("<s> $A", "<s> $A <s>:1 $B:1", {"<s>": size})
     ends = {"cls": ["<s>", size], "sep": ["<m>", size + 1]}
     bert = part(
         "BertNormalizer",
@@ -132,7 +178,7 @@ def pipelines(vocab: dict[str, int]) -> dict[str, Json]:
         | {
             "model": {"ignore_merges": True},
             "added_tokens": [start],
-            "post_processor": part("Sequence", processors=[byte_level(prefix=True), template]),
+            "post_processor": part("Sequence", processors=[byte_level(prefix=True), opening]),
         },
         "roberta": {
             "pre_tokenizer": byte_level(prefix=True, regex=True),
@@ -143,6 +189,24 @@ def pipelines(vocab: dict[str, int]) -> dict[str, Json]:
             "pre_tokenizer": byte_level(regex=True),
             "post_processor": byte_level(trim=True),
         },
+        "qwen": cut(split({"Regex": LLAMA3_PATTERN.replace("{1,3}", "")})) | {"normalizer": part("NFC")},
+        "tekken": cut(split({"Regex": TEKKEN_PATTERN})) | {"model": {"ignore_merges": True}},
+        "falcon": {
+            "pre_tokenizer": part(
+                "Sequence",
+                pretokenizers=[
+                    part("Punctuation", behavior="Contiguous"),
+                    byte_level(regex=True),
+                    part("Digits", individual_digits=False),
+                    split({"Regex": "[0-9][0-9][0-9]"}),
+                ],
+            )
+        },
+        "nmt": {"normalizer": normalizers(part("Nmt"), part("Strip", strip_left=True, strip_right=True))},
+        "replace": {
+            "normalizer": normalizers(replace({"Regex": " {2,}|e+"}, "_"), replace({"String": "."}, ""))
+        },
+        "empty replacements": {"normalizer": replace({"Regex": "(?<=.)e*"}, "-+")},
         "bert": cut(part("BertPreTokenizer"))
         | {
             "normalizer": bert,
@@ -161,7 +225,7 @@ def pipelines(vocab: dict[str, int]) -> dict[str, Json]:
         },
         "unknown": plain | {"model": {"unk_token": "?"}},
         "fused unknown": plain | {"model": {"unk_token": "?", "fuse_unk": True}},
-        "no accents": {"normalizer": part("Sequence", normalizers=[part("NFD"), part("StripAccents")])},
+        "no accents": {"normalizer": normalizers(part("NFD"), part("StripAccents"))},
         "digits": cut(part("Digits", individual_digits=True)),
         "numbers": cut(part("Digits", individual_digits=False)),
         "whitespace": cut(part("Whitespace")),
@@ -170,6 +234,67 @@ def pipelines(vocab: dict[str, int]) -> dict[str, Json]:
         "empty matches": cut(split({"Regex": r"\s*"}, "MergedWithNext")),
         **{form: {"normalizer": part(form)} for form in ["NFC", "NFD", "NFKC", "NFKD"]},
         **{name: cut(part("Punctuation", behavior=name)) for name in BEHAVIORS},
+    }
+
+
+def tiny_sentencepiece() -> Json:
+    """Trained on two of the texts, so that the others fall back to bytes."""
+    tokenizer = Tokenizer(models.BPE(unk_token="<unk>", fuse_unk=True, byte_fallback=True))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(split=False)
+    special = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256))]
+    trainer = trainers.BpeTrainer(
+        vocab_size=330, special_tokens=special, max_token_length=5, show_progress=False
+    )
+    tokenizer.train_from_iterator(TEXTS[1:3], trainer)
+    return {
+        "model": json.loads(tokenizer.to_str())["model"],
+        "added_tokens": [added(i, token, "special") for i, token in enumerate(special[:3])],
+        "post_processor": template("<s> $A", "<s> $A <s>:1 $B:1", {"<s>": 1}),
+    }
+
+
+def tiny_unigram(sentencepiece: Json) -> Json:
+    """The same tokens, with scores that often tie."""
+    vocab = [[token, -1 - i % 5 / 2] for token, i in sentencepiece["model"]["vocab"].items()]
+    return sentencepiece | {"model": part("Unigram", vocab=vocab, unk_id=0)}
+
+
+UNMARK = [replace({"String": MARK}, " "), part("ByteFallback"), part("Fuse")]
+STRIP = part("Strip", content=" ", start=1, stop=0)
+
+
+def sentencepiece_pipelines(base: Json) -> dict[str, Json]:
+    newline = added(base["model"]["vocab"]["\n"], "\n")
+    return {
+        "llama 2": {
+            "normalizer": normalizers(part("Prepend", prepend=MARK), replace({"String": " "}, MARK)),
+            "decoder": decoders(*UNMARK, STRIP),
+        },
+        "mistral": {"pre_tokenizer": metaspace("first", False), "decoder": decoders(*UNMARK, STRIP)},
+        "mmbert": {
+            "added_tokens": [*base["added_tokens"], newline],
+            "normalizer": replace({"String": " "}, MARK),
+            "pre_tokenizer": metaspace("always", True),
+            "decoder": decoders(*UNMARK),
+        },
+        "no prefix": {
+            "pre_tokenizer": metaspace("never", True),
+            "decoder": decoders(part("Strip", content="e", start=1, stop=0), metaspace("never", True)),
+        },
+    }
+
+
+def unigram_pipelines() -> dict[str, Json]:
+    table = {"\ufb01": "fi", "e\u0301": "\xe9", "\x7f": "", "\n": " ", "\r": " ", "\t": " ", "\xa0": " "}
+    older = part("Metaspace", replacement=MARK, add_prefix_space=True)
+    return {
+        "xlm-r": {
+            "normalizer": part("Precompiled", precompiled_charsmap=charsmap(table)),
+            "pre_tokenizer": part("Sequence", pretokenizers=[part("WhitespaceSplit"), older]),
+            "post_processor": template("<s> $A </s>", "<s> $A </s> </s> $B </s>", {"<s>": 1, "</s>": 2}),
+            "decoder": older,
+        },
+        "unigram, bytes": {"model": {"byte_fallback": True}, "pre_tokenizer": metaspace("first", False)},
     }
 
 
@@ -186,14 +311,30 @@ def digest(tokenizer: Tokenizer, texts: list[str]) -> Json:
     return {"count": len(ids), "sha256": hashlib.sha256(data).hexdigest()}
 
 
+def expect_pipeline(base: Json, changes: Json) -> Json:
+    whole = base | changes | {"model": base["model"] | changes.get("model", {})}
+    tokenizer = Tokenizer.from_str(json.dumps(whole))
+    streamed = tokenizer.encode(STREAMED, add_special_tokens=False).ids
+    pair = tokenizer.encode("see", "ok")
+    return {
+        "changes": json.dumps(changes),
+        "tokens": [spell(tokenizer, text) for text in TEXTS],
+        "streamed": tokenizer.decode(streamed, skip_special_tokens=False),
+        "pair": " ".join(f"{i}:{kind}" for i, kind in zip(pair.ids, pair.type_ids, strict=True)),
+    }
+
+
 def expect_tiny() -> Json:
-    base = tiny_bpe()
-    expected: Json = {"texts": TEXTS, "base": json.dumps(base), "pipelines": {}}
-    for name, changes in pipelines(base["model"]["vocab"]).items():
-        whole = base | changes | {"model": base["model"] | changes.get("model", {})}
-        tokenizer = Tokenizer.from_str(json.dumps(whole))
-        tokens = [spell(tokenizer, text) for text in TEXTS]
-        expected["pipelines"][name] = {"changes": json.dumps(changes), "tokens": tokens}
+    bpe, sentencepiece = tiny_bpe(), tiny_sentencepiece()
+    expected: Json = {"texts": TEXTS, "streamed": STREAMED, "bases": {}, "pipelines": {}}
+    for kind, base, variants in [
+        ("bpe", bpe, pipelines(bpe["model"]["vocab"])),
+        ("sentencepiece", sentencepiece, sentencepiece_pipelines(sentencepiece)),
+        ("unigram", tiny_unigram(sentencepiece), unigram_pipelines()),
+    ]:
+        expected["bases"][kind] = json.dumps(base)
+        for name, changes in variants.items():
+            expected["pipelines"][name] = {"base": kind} | expect_pipeline(base, changes)
     return expected
 
 
@@ -213,6 +354,13 @@ def expect_real(data: Path) -> Json:
             "wikitext2": digest(tokenizer, [wikitext]),
             "one_word": digest(tokenizer, [letters]),
             "sst2": digest(tokenizer, [row.split("\t")[0] for row in rows]),
+        }
+    expected["multilingual"] = MULTILINGUAL
+    for name in ENCODERS:
+        tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
+        expected[name] = {
+            "tokens": [spell(tokenizer, text) for text in AWKWARD],
+            "multilingual": digest(tokenizer, [(data / file).read_bytes().decode() for file in MULTILINGUAL]),
         }
     return expected
 

@@ -5,6 +5,7 @@
 #define BPE(options) "{`model`:{`type`:`BPE`," options "}}"
 #define WITH(section) "{" section ",`model`:{`type`:`BPE`," VOCAB ",`merges`:[`a b`]}}"
 #define SPLIT(pattern) WITH("`pre_tokenizer`:{`type`:`Split`,`pattern`:{`Regex`:`" pattern "`}}")
+#define CHARSMAP(text) WITH("`normalizer`:{`type`:`Precompiled`,`precompiled_charsmap`:`" text "`}")
 #define TEMPLATE(single) WITH("`post_processor`:{`type`:`TemplateProcessing`,`single`:[" single "]}")
 
 static void check_folder(const char *folder, const char *text, const char *expected)
@@ -46,19 +47,20 @@ static void unsupported_json(void **state)
 {
     (void)state;
     static const refusal cases[] = {
-        {"{`model`:{`type`:`Unigram`,`vocab`:[[`a`,-1.5]]}}", "model: Unigram is not supported"},
-        {"{`model`:{`vocab`:[[`a`,-1.5]]}}", "Unigram"},
         {"{`model`:{" VOCAB "}}", "WordLevel"},
-        {BPE(VOCAB ",`merges`:[],`byte_fallback`:true"), "byte_fallback"},
         {BPE(VOCAB ",`merges`:[],`dropout`:0.1"), "dropout"},
         {BPE(VOCAB ",`merges`:[],`end_of_word_suffix`:`</w>`"), "end_of_word_suffix"},
         {WITH("`version`:`2.0`"), "version 2.0"},
         {WITH("`extra`:1"), "option extra"},
-        {WITH("`normalizer`:{`type`:`Sequence`,`normalizers`:[{`type`:`Precompiled`}]}"), "Precompiled"},
         {WITH("`normalizer`:{`type`:`NFC`,`quick`:true}"), "normalizer: NFC: the option quick"},
-        {WITH("`pre_tokenizer`:{`type`:`Metaspace`}"), "Metaspace"},
         {WITH("`pre_tokenizer`:{`type`:`Punctuation`,`behavior`:`Shy`}"), "Shy"},
-        {WITH("`decoder`:{`type`:`ByteFallback`}"), "ByteFallback"},
+        {WITH("`normalizer`:{`type`:`Sequence`,`normalizers`:[{`type`:`ByteLevel`}]}"), "ByteLevel"},
+        {WITH("`pre_tokenizer`:{`type`:`UnicodeScripts`}"), "UnicodeScripts"},
+        {WITH("`pre_tokenizer`:{`type`:`Metaspace`,`prepend_scheme`:`last`}"), "prepend_scheme last"},
+        {WITH("`decoder`:{`type`:`CTC`}"), "CTC"},
+        {WITH("`decoder`:{`type`:`Replace`,`pattern`:{`Regex`:`a`},`content`:``}"), "a Regex"},
+        {WITH("`decoder`:{`type`:`Sequence`,`decoders`:[{`type`:`Fuse`},{`type`:`Strip`,`stop`:1}]}"),
+         "after Fuse"},
         {TEMPLATE(""), "Sequence A once"},
         {SPLIT("a\\\\w"), "at \\w"},
         {SPLIT("[a[b]]"), "at [b]]"},
@@ -100,6 +102,20 @@ static void inconsistent_json(void **state)
         {WITH("`added_tokens`:[{`id`:3}]"), "no content"},
         {WITH("`post_processor`:{`type`:`BertProcessing`,`cls`:[`a`,0],`sep`:[`c`,3]}"),
          "not in the vocabulary"},
+        {"{`model`:{`vocab`:[[`a`,-1],[`b`]]}}", "entry 2 of vocab"},
+        {"{`model`:{`vocab`:[[-1,`a`]]}}", "entry 1 of vocab"},
+        {"{`model`:{`vocab`:[[`a`,`b`]]}}", "entry 1 of vocab"},
+        {"{`model`:{`vocab`:[`a`]}}", "entry 1 of vocab"},
+        {"{`model`:{`vocab`:[[`a`,-1e999]]}}", "not a finite number"},
+        {"{`model`:{`vocab`:[[`a`,-1]],`unk_id`:1}}", "unk_id 1"},
+        {"{`model`:{`type`:`Unigram`," VOCAB "}}", "tokens with their scores"},
+        {BPE("`vocab`:[[`a`,-1]],`merges`:[]"), "vocab must be an object"},
+        {WITH("`pre_tokenizer`:{`type`:`Metaspace`,`replacement`:``}"), "one character"},
+        {WITH("`normalizer`:{`type`:`Replace`,`content`:``}"), "pattern must hold"},
+        {WITH("`normalizer`:{`type`:`Prepend`}"), "prepend is missing"},
+        {CHARSMAP("no!"), "not base64"},
+        {CHARSMAP("CAAAAAAAAAA="), "cut short"},
+        {CHARSMAP("BAAAAAAAAAD/"), "not UTF-8"},
         {TEMPLATE("{`SpecialToken`:{`id`:`<s>`}}"), "no ids for <s>"},
     };
     for (size_t i = 0; i < RIDGE_COUNT(cases); i++)
@@ -118,6 +134,35 @@ static void json_cut_anywhere(void **state)
         test_write(folder, "tokenizer.json", whole, length);
         check_refused(folder, RIDGE_INVALID, "tokenizer.json: the JSON is cut short");
     }
+}
+
+static void check_settings(const char *folder, int32_t bos, int32_t eos, const char *template)
+{
+    ridge_tokenizer *tokenizer = load_folder(folder);
+    assert_int_equal(ridge_tokenizer_bos(tokenizer), bos);
+    assert_int_equal(ridge_tokenizer_eos(tokenizer), eos);
+    const char *found = ridge_tokenizer_chat_template(tokenizer);
+    assert_string_equal(found ? found : "none", template);
+    ridge_tokenizer_free(tokenizer);
+}
+
+static void settings_beside_the_json(void **state)
+{
+    (void)state;
+    const char *folder = folder_with(WITH("`decoder`:null"));
+    check_settings(folder, -1, -1, "none");
+    test_write_text(folder, "special_tokens_map.json", "{\"bos_token\": \"a\", \"eos_token\": \"a\"}");
+    test_write_text(
+        folder, "tokenizer_config.json",
+        "{\"bos_token\": null, \"eos_token\": {\"content\": \"ab\"}, \"chat_template\": ["
+        "{\"name\": \"default\", \"template\": \"x\"}, {\"name\": \"rag\", \"template\": \"y\"}]}");
+    check_settings(folder, 0, 2, "x");
+    test_write_text(folder, "chat_template.jinja", "\xef\xbb\xbfz\r\nz\n");
+    check_settings(folder, 0, 2, "z\nz\n");
+    test_write_text(folder, "chat_template.jinja", "\xff");
+    check_refused(folder, RIDGE_INVALID, "chat_template.jinja: the chat template is not UTF-8");
+    test_write_text(folder, "tokenizer_config.json", "{\"eos_token\": 2}");
+    check_refused(folder, RIDGE_INVALID, "eos_token must be a token");
 }
 
 static const char vocab[] =
@@ -198,10 +243,15 @@ static void bad_vocab_txt(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(json_forms),         cmocka_unit_test(unsupported_json),
-        cmocka_unit_test(inconsistent_json),  cmocka_unit_test(json_cut_anywhere),
-        cmocka_unit_test(vocab_txt_settings), cmocka_unit_test(vocab_txt_added_tokens),
-        cmocka_unit_test(wordpiece_tokens),   cmocka_unit_test(bad_vocab_txt),
+        cmocka_unit_test(json_forms),
+        cmocka_unit_test(unsupported_json),
+        cmocka_unit_test(inconsistent_json),
+        cmocka_unit_test(json_cut_anywhere),
+        cmocka_unit_test(vocab_txt_settings),
+        cmocka_unit_test(vocab_txt_added_tokens),
+        cmocka_unit_test(wordpiece_tokens),
+        cmocka_unit_test(bad_vocab_txt),
+        cmocka_unit_test(settings_beside_the_json),
     };
     return test_exit_status(cmocka_run_group_tests(tests, NULL, NULL));
 }

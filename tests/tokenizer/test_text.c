@@ -96,6 +96,27 @@ static void one_long_word(void **state)
     ridge_tokens_release(&tokens);
 }
 
+static void one_long_word_of_unigrams(void **state)
+{
+    (void)state;
+    ridge_tokens tokens =
+        tokenize_repeated("{`model`:{`vocab`:[[`a`,-1],[`aa`,-15e-1],[`?`,0]],`unk_id`:2}}", "aaxy");
+    assert_int_equal(tokens.count, 1 << 19);
+    for (size_t i = 0; i < tokens.count; i++)
+        assert_true(tokens.ids[i] == (i % 2 ? 2 : 1) && tokens.spans[i].end == 2 * i + 2);
+    ridge_tokens_release(&tokens);
+}
+
+static void unigram_with_no_unknown_token(void **state)
+{
+    (void)state;
+    ridge_tokenizer *tokenizer = load_folder(folder_with("{`model`:{`vocab`:[[`a`,-1]]}}"));
+    ridge_tokens tokens = {0};
+    assert_fails(ridge_tokenize(&tokens, tokenizer, "ax", 2, true, &err), RIDGE_INVALID, "U+0078");
+    ridge_tokens_release(&tokens);
+    ridge_tokenizer_free(tokenizer);
+}
+
 static void one_long_run_of_marks(void **state)
 {
     (void)state;
@@ -126,6 +147,8 @@ int main(void)
         cmocka_unit_test(gaps_in_the_vocabulary),
         cmocka_unit_test(added_tokens_decode_as_written),
         cmocka_unit_test(one_long_word),
+        cmocka_unit_test(one_long_word_of_unigrams),
+        cmocka_unit_test(unigram_with_no_unknown_token),
         cmocka_unit_test(one_long_run_of_marks),
         cmocka_unit_test(a_pattern_that_explodes_is_an_error),
     };

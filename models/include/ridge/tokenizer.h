@@ -66,6 +66,17 @@ bool ridge_token_is_special(const ridge_tokenizer *tokenizer, int32_t id);
 /* Whether the token carries on the word before it, as WordPiece's "##ing" does. */
 bool ridge_token_continues_word(const ridge_tokenizer *tokenizer, int32_t id);
 
+typedef struct {
+    size_t first, end;            /* its tokens, [first, end) */
+    struct ridge_token_span span; /* with no white space at either end */
+} ridge_word;
+
+/* Moves to the next word among the tokens of a text, for any kind of vocabulary; false after the last. Start
+ * from a zeroed struct. White space and a template's tokens are in no word, and punctuation is a word of its
+ * own unless one token holds both. */
+bool ridge_next_word(ridge_word *word, const ridge_tokenizer *tokenizer, const ridge_tokens *tokens,
+                     const char *text);
+
 /* The token that add_special puts before the text, or -1 if there is none. */
 int32_t ridge_tokenizer_first_special(const ridge_tokenizer *tokenizer);
 
