@@ -5,7 +5,37 @@
 #include "kernels/core/common.h"
 #include "models/gguf/write.h"
 
+#include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+/* For the signal handler: half a model can be gigabytes. */
+static char unfinished[PATH_MAX];
+
+static void remove_unfinished(int signal_number)
+{
+    unlink(unfinished);
+    raise(signal_number);
+}
+
+static void remove_if_interrupted(const char *path)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    snprintf(unfinished, sizeof unfinished, "%s", path);
+    for (size_t i = 0; i < RIDGE_COUNT(signals); i++) {
+        struct sigaction old;
+        if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+            sigaction(signals[i],
+                      &(struct sigaction){.sa_handler = remove_unfinished, .sa_flags = SA_RESETHAND}, NULL);
+    }
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat x, y;
+    return stat(a, &x) == 0 && stat(b, &y) == 0 && S_ISREG(x.st_mode) && x.st_dev == y.st_dev &&
+           x.st_ino == y.st_ino;
+}
 
 static ridge_status save(destination *to, run_engine *engine, const model_subject *subject,
                          const run_job *job, ridge_error *err)
@@ -18,6 +48,8 @@ static ridge_status save(destination *to, run_engine *engine, const model_subjec
     FILE *stream;
     RIDGE_TRY(engine_open(engine, &subject->config, err));
     RIDGE_TRY(destination_open(&stream, to, err));
+    if (to->file.temporary)
+        remove_if_interrupted(to->file.temporary);
     RIDGE_TRY(ridge_gguf_write(&written, stream, piped ? "standard output" : to->path, engine->ctx,
                                subject->source, recipe, &options, err));
     RIDGE_TRY(destination_commit(to, err));
@@ -35,6 +67,9 @@ static ridge_status run(run_job *job, ridge_error *err)
         return ridge_fail(err, RIDGE_INVALID, "'ridge quantize' needs a recipe, such as -q q4_k_m");
     if (!options->output || (destination_is_stdout(options->output) && isatty(STDOUT_FILENO)))
         return ridge_fail(err, RIDGE_INVALID, "'ridge quantize' needs a file to write: -o OUT.gguf");
+    if (is_same_file(options->model, options->output))
+        return ridge_fail(err, RIDGE_INVALID, "%s is the model itself; name another file to write",
+                          options->output);
     destination to;
     RIDGE_TRY(destination_check(&to, options->output, err));
     run_engine engine = {0};

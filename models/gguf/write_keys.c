@@ -277,7 +277,7 @@ static void note_limits(const ridge_manifest *manifest, bool portable_tokenizer,
     }
     if (!portable_tokenizer && !config->info.random_weights)
         ridge_note(progress, "llama.cpp has no tokenizer like this one, and will take only token ids");
-    if (uses_window(config))
+    if (uses_window(config) && config->window.before + 1 < config->info.context)
         ridge_note(progress, "llama.cpp ignores the sliding window, so its results differ past %zu tokens",
                    config->window.before + 1);
 }
