@@ -5,6 +5,8 @@
 #include "tests/models/rig.h"
 #include "tests/models/tiny.h"
 
+#include <ridge/scheduler.h>
+
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -124,6 +126,34 @@ static void only_the_cache_grows_with_the_prompt(void **state)
     }
 }
 
+/* The model is wide enough that the passes of the last prompt would make the scratch memory grow. */
+static void a_scheduler_allocates_only_when_created(void **state)
+{
+    (void)state;
+    const char *config = "{\"intermediate_size\": 8192, \"num_hidden_layers\": 1}";
+    rig r = rig_open(tiny_write(&(tiny_options){.config = config}), "q8_0", counted);
+    int32_t *tokens = rig_tokens(&r, 512, 1);
+    ridge_scheduler_options options = {RIDGE_API_VERSION, .context = 520,       .slots = 2,
+                                       .chunk = 512,      .reuse_prefix = true, .draft = r.model};
+    ridge_scheduler *scheduler;
+    assert_ok(ridge_scheduler_create(&scheduler, r.ctx, r.model, &options, &err));
+
+    size_t before = calls;
+    ridge_sampling sampling = {RIDGE_API_VERSION, .temperature = 1, .top_k = 100, .top_p = 0.9};
+    for (size_t id = 0; id < 2; id++) {
+        ridge_request request = {RIDGE_API_VERSION, id, tokens, id ? 512 : 4, 8, .sampling = &sampling};
+        assert_ok(ridge_scheduler_add(scheduler, &request, &err));
+        assert_ok(ridge_scheduler_step(scheduler, &err));
+    }
+    while (ridge_scheduler_active(scheduler))
+        assert_ok(ridge_scheduler_step(scheduler, &err));
+    assert_int_equal(calls, before);
+    free(tokens);
+    ridge_scheduler_free(scheduler);
+    rig_close(&r);
+    assert_int_equal(live_bytes, 0);
+}
+
 /* The context's scratch memory grows to fit the first pass this large, and is then kept. */
 static void a_pass_that_runs_out_of_scratch_can_be_repeated(void **state)
 {
@@ -233,6 +263,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(decoding_allocates_nothing),
         cmocka_unit_test(only_the_cache_grows_with_the_prompt),
+}
+
+        cmocka_unit_test(a_scheduler_allocates_only_when_created),
         cmocka_unit_test_prestate(a_pass_that_runs_out_of_scratch_can_be_repeated, "LlamaForCausalLM"),
         cmocka_unit_test_prestate(a_pass_that_runs_out_of_scratch_can_be_repeated,
                                   "BertForTokenClassification"),
