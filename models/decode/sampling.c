@@ -238,16 +238,23 @@ static size_t draw_kept(const logit_row *row, float cutoff, uint64_t key)
 {
     size_t chosen = 0;
     double best = -INFINITY;
-    for (size_t i = next_kept(row, 0, cutoff); i < row->count; i = next_kept(row, i + 1, cutoff)) {
-        uint64_t bits = ridge_random_at(key, i) | 1U << 11;
-        float score = (row->logits[i] - row->most) * row->scale;
-        /* The noise is below -log(u), which the leading zeros bound. So few tokens need a logarithm. */
-        if (score + (float)(__builtin_clzll(bits) + 2) * LN_2 < best)
+    for (size_t block = 0; block < row->blocks; block++) {
+        if (row->peaks[block] < cutoff)
             continue;
-        double noisy = score - log(-log1p(-(double)(bits >> 11) * 0x1p-53));
-        if (noisy > best) {
-            best = noisy;
-            chosen = i;
+        /* The noise is below -log(u), so only a u under this bound can win. Few tokens need a logarithm. */
+        double bound = 2 * exp((double)(row->peaks[block] - row->most) * row->scale - best);
+        uint64_t most_bits = bound < 1 ? (uint64_t)(bound * 0x1p64) : UINT64_MAX;
+        const float *logits = block_of(row, block);
+        for (size_t i = 0; i < BLOCK; i++) {
+            uint64_t bits = ridge_random_at(key, block * BLOCK + i);
+            if (bits > most_bits || !(logits[i] >= cutoff))
+                continue;
+            double u = (double)(bits >> 11 | 1) * 0x1p-53;
+            double score = (double)(logits[i] - row->most) * row->scale - log(-log1p(-u));
+            if (score > best) {
+                best = score;
+                chosen = block * BLOCK + i;
+            }
         }
     }
     return chosen;
