@@ -258,14 +258,11 @@ static void a_dry_run_holds_no_weights(void **state)
     rig_close(&r);
 }
 
-<<<<<<< Updated upstream
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(decoding_allocates_nothing),
         cmocka_unit_test(only_the_cache_grows_with_the_prompt),
-}
-
         cmocka_unit_test(a_scheduler_allocates_only_when_created),
         cmocka_unit_test_prestate(a_pass_that_runs_out_of_scratch_can_be_repeated, "LlamaForCausalLM"),
         cmocka_unit_test_prestate(a_pass_that_runs_out_of_scratch_can_be_repeated,
@@ -276,22 +273,4 @@ int main(void)
         cmocka_unit_test(a_dry_run_holds_no_weights),
     };
     return test_exit_status(cmocka_run_group_tests(tests, NULL, NULL));
-=======
-int main(void){
-    const struct CMUnitTest tests[] =
-        {
-            cmocka_unit_test(decoding_allocates_nothing),
-            cmocka_unit_test(only_the_cache_grows_with_the_prompt),
-        }
-
-    cmocka_unit_test(a_scheduler_allocates_only_when_created),
-    cmocka_unit_test_prestate(a_pass_that_runs_out_of_scratch_can_be_repeated, "LlamaForCausalLM"),
-    cmocka_unit_test_prestate(a_pass_that_runs_out_of_scratch_can_be_repeated, "BertForTokenClassification"),
-    cmocka_unit_test_prestate(any_allocation_may_fail, "LlamaForCausalLM"),
-    cmocka_unit_test_prestate(any_allocation_may_fail, "BertForSequenceClassification"),
-    cmocka_unit_test(tied_embeddings_are_held_once),
-    cmocka_unit_test(a_dry_run_holds_no_weights),
-};
-return test_exit_status(cmocka_run_group_tests(tests, NULL, NULL));
->>>>>>> Stashed changes
 }
