@@ -22,6 +22,7 @@ add_library(ridge_models STATIC
     arch/post_norm.c
     arch/pre_norm.c
     calibrate/calibration.c
+    calibrate/gains.c
     calibrate/moments.c
     calibrate/statistics.c
     decode/cache.c

@@ -5,15 +5,18 @@
 #include "kernels/core/common.h"
 #include "kernels/core/ctx.h"
 #include "kernels/formats/int8.h"
+#include "models/calibrate/gains.h"
 #include "models/calibrate/statistics.h"
 #include "models/shapes.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 typedef struct {
     ridge_conversion what;
     const ridge_format *format;
     const ridge_feedback *feedback; /* if the rows are calibrated */
+    float *importance;              /* of each column, if that much is known without calibration */
     size_t first, count, cols;
     ridge_row_sink *sink;
     void *user;
@@ -78,7 +81,10 @@ static ridge_status copy_row(const convert_job *job, const char *stored, size_t 
 
 static void quantize_row(const convert_job *job, buffers in, size_t row)
 {
-    ridge_quantize(job->what.ctx, in.stored, job->format, in.values, job->cols);
+    if (job->importance)
+        ridge_grid_quantize(in.stored, ridge_grid_of(job->format), in.values, job->importance, job->cols);
+    else
+        ridge_quantize(job->what.ctx, in.stored, job->format, in.values, job->cols);
     job->sink(job->user, row, in.stored);
 }
 
@@ -166,9 +172,11 @@ ridge_status ridge_convert_rows(const ridge_conversion *conversion, size_t first
         thread_bytes += RIDGE_PANEL * job.row_room + ridge_feedback_work_bytes(job.feedback);
     if (!ridge_ctx_scratch(conversion->ctx, &job.scratch, 0, thread_bytes))
         return ridge_ctx_check(conversion->ctx, err);
+    RIDGE_TRY(ridge_gains_importance(&job.importance, conversion->entry, err));
     ridge_status status = ridge_piece_open(&job.reader, conversion->piece, first, count, err);
     if (status == RIDGE_OK)
         ridge_parallel_for(conversion->ctx, ridge_div_up(count, RIDGE_PANEL), convert_panel, &job);
     ridge_piece_close(&job.reader);
+    free(job.importance);
     return atomic_load(&job.failed) ? ridge_fail(err, job.fault.status, "%s", job.fault.message) : status;
 }

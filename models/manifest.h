@@ -23,6 +23,7 @@ typedef struct {
     const ridge_format *named; /* by the recipe, for this part; or NULL */
     size_t cols;
     bool multiplied;
+    const ridge_piece *input_gains; /* see calibrate/gains.h; may be NULL */
 } ridge_entry;
 
 /* In its stored format. */

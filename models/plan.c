@@ -2,6 +2,7 @@
 
 #include "kernels/core/common.h"
 #include "models/arch/arch.h"
+#include "models/calibrate/gains.h"
 #include "models/choice.h"
 #include "models/gguf/read.h"
 
@@ -28,6 +29,7 @@ ridge_status ridge_manifest_plan(ridge_manifest *out, const ridge_ctx *ctx, cons
     if (out->fault.status != RIDGE_OK)
         return ridge_fail(err, out->fault.status, "%s", out->fault.message);
     RIDGE_TRY(ridge_choose_formats(out, err));
+    ridge_gains_link(out);
     return source->gguf ? ridge_gguf_check_manifest(out, err) : RIDGE_OK;
 }
 

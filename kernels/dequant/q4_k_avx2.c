@@ -3,7 +3,7 @@
 
 static void quantize(void *dst, const float *src, size_t width)
 {
-    search_row(dst, &ridge_grid_q4_k, src, width);
+    search_row(dst, &ridge_grid_q4_k, src, NULL, width);
 }
 
 const ridge_dequant_kernel ridge_dequant_q4_k_avx2 = {

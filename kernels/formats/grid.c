@@ -20,9 +20,10 @@ void ridge_grid_fit(ridge_coded *span, const ridge_grid *grid, const float *x, c
     search_span(span, grid, x, importance, width);
 }
 
-void ridge_grid_quantize(void *dst, const ridge_grid *grid, const float *src, size_t width)
+void ridge_grid_quantize(void *dst, const ridge_grid *grid, const float *src, const float *importance,
+                         size_t width)
 {
-    search_row(dst, grid, src, width);
+    search_row(dst, grid, src, importance, width);
 }
 
 static void round_block(ridge_coded *restrict span, const float *restrict x, float origin, float bias,

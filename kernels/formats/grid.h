@@ -34,6 +34,7 @@ typedef struct {
     int sub_low, sub_high; /* the range of sub and min; both 0 where groups have f16 numbers */
     int tries;             /* of the search: scales tried for a group */
     float shrink, grow; /* they put its extreme from this many levels outside the grid to this many inside */
+    bool plain;         /* the format's own quantizer is a fixed rule, and does not use this search */
     int reach;          /* subs tried on each side of the best scale */
     void (*store)(void *dst, const ridge_coded *span, size_t width);
 } ridge_grid;
@@ -53,7 +54,8 @@ void ridge_grid_fit(ridge_coded *span, const ridge_grid *grid, const float *x, c
                     size_t width);
 
 /* Fits and stores a row of any width. */
-void ridge_grid_quantize(void *dst, const ridge_grid *grid, const float *src, size_t width);
+void ridge_grid_quantize(void *dst, const ridge_grid *grid, const float *src, const float *importance,
+                         size_t width);
 
 /* The levels of iq4_nl and iq4_xs. */
 static const int8_t ridge_iq4_levels[16] = {-127, -104, -83, -65, -49, -35, -22, -10,

@@ -106,6 +106,7 @@ const ridge_grid ridge_grid_int4 = {
     .shrink = 1.5F,
     .grow = 1,
     .reach = 2,
+    .plain = true,
     .store = store,
 };
 

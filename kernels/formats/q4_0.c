@@ -43,6 +43,7 @@ const ridge_grid ridge_grid_q4_0 = {
     .tries = 16,
     .shrink = 1.5F,
     .grow = 1.5F,
+    .plain = true,
     .store = store,
 };
 

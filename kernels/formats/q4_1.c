@@ -56,6 +56,7 @@ const ridge_grid ridge_grid_q4_1 = {
     .tries = 18,
     .shrink = 2,
     .grow = 1,
+    .plain = true,
     .store = store,
 };
 

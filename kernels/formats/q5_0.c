@@ -59,6 +59,7 @@ const ridge_grid ridge_grid_q5_0 = {
     .tries = 16,
     .shrink = 1.5F,
     .grow = 2.5F,
+    .plain = true,
     .store = store,
 };
 

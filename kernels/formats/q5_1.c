@@ -60,6 +60,7 @@ const ridge_grid ridge_grid_q5_1 = {
     .tries = 18,
     .shrink = 2,
     .grow = 2,
+    .plain = true,
     .store = store,
 };
 

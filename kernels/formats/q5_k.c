@@ -34,7 +34,7 @@ static void store(void *dst, const ridge_coded *span, size_t width)
 
 static void quantize(void *dst, const float *src, size_t width)
 {
-    ridge_grid_quantize(dst, &ridge_grid_q5_k, src, width);
+    ridge_grid_quantize(dst, &ridge_grid_q5_k, src, NULL, width);
 }
 
 static void dequantize(float *dst, const void *src, size_t width)

@@ -57,10 +57,12 @@ RIDGE_INLINE line refit_with(const ridge_grid *grid, const groups *g, ridge_lane
         if (grid->sub_high) /* a min has no sign */
             shift = lanes_min(shift, -offset);
     }
-    ridge_lanes pull = offsets ? lm - shift * l : lm, stretch = lanes_ratio(pull, ll);
+    /* Unbounded, a refit would give up a group's largest weights for a few that are thought important. */
+    const ridge_lanes pull = offsets ? lm - shift * l : lm, most = lanes_abs(scale) / 8;
+    const ridge_lanes stretch = lanes_min(lanes_max(lanes_ratio(pull, ll), -most), most);
     if (offsets)
         mm += shift * (shift * g->total_importance - 2 * m);
-    return (line){scale + stretch, offset + shift, mm - stretch * pull};
+    return (line){scale + stretch, offset + shift, mm + stretch * (stretch * ll - 2 * pull)};
 }
 
 static void keep_better(line *best, line other)
@@ -174,13 +176,13 @@ static void set_shared(ridge_coded *span, const ridge_grid *grid, const groups *
 }
 
 /* Leaves sub and min in the best line's scale and offset. */
-static void search_subs(const ridge_grid *grid, groups *g, float d, float dmin)
+static void search_subs(const ridge_grid *grid, groups *g, float d, float dmin, int reach)
 {
     const ridge_lanes low = lanes_of((float)grid->sub_low), high = lanes_of((float)grid->sub_high);
     const line ideal = g->best;
     const ridge_lanes ideal_sub = ideal.scale * ridge_inverse(d);
     g->best = (line){low, lanes_of(0), lanes_of(INFINITY)};
-    for (int i = 0; i <= 2 * grid->reach; i++) {
+    for (int i = 0; i <= 2 * reach; i++) {
         int away = i % 2 ? (i + 1) / 2 : -i / 2;
         ridge_lanes sub = lanes_round(ideal_sub + (float)away, low, high), scale = d * sub;
         if (!grid->offsets) {
@@ -231,6 +233,8 @@ static void search_span(ridge_coded *span, const ridge_grid *grid, const float *
                         size_t width)
 {
     const size_t n_groups = width / grid->group;
+    /* Where a few weights matter most, a sub that is further off may happen to suit them. */
+    const int reach = importance ? 3 * grid->reach : grid->reach;
     groups all[RIDGE_SPAN_GROUPS / RIDGE_LANES];
     for (size_t first = 0; first < n_groups; first += RIDGE_LANES) {
         groups *g = &all[first / RIDGE_LANES];
@@ -245,18 +249,19 @@ static void search_span(ridge_coded *span, const ridge_grid *grid, const float *
     for (size_t first = 0; first < n_groups; first += RIDGE_LANES) {
         groups *g = &all[first / RIDGE_LANES];
         if (grid->sub_high)
-            search_subs(grid, g, ridge_from_f16(span->d), ridge_from_f16(span->dmin));
+            search_subs(grid, g, ridge_from_f16(span->d), ridge_from_f16(span->dmin), reach);
         set_scales(span, grid, &g->best, first);
         set_codes(span, grid, g, first);
     }
 }
 
-static void search_row(void *dst, const ridge_grid *grid, const float *src, size_t width)
+static void search_row(void *dst, const ridge_grid *grid, const float *src, const float *importance,
+                       size_t width)
 {
     for (size_t start = 0; start < width; start += RIDGE_SPAN) {
         size_t count = ridge_min(RIDGE_SPAN, width - start);
         ridge_coded span;
-        search_span(&span, grid, src + start, NULL, count);
+        search_span(&span, grid, src + start, importance ? importance + start : NULL, count);
         grid->store((char *)dst + grid->format->row_bytes(start), &span, count);
     }
 }

@@ -4,6 +4,6 @@ target_link_libraries(ridge_test_program PUBLIC ridge_harness ridge_test_tiny)
 add_dependencies(ridge_test_program ridge)
 
 foreach(name stats options report answers speed profile compare numa plan bench generation inference refusals
-             weight_cache)
+             calibrate weight_cache)
     ridge_add_test(${name} unit LIBRARIES ridge_test_program)
 endforeach()

@@ -25,6 +25,32 @@ static void q4_0_by_hand(void **state)
     assert_memory_equal(got, expected, sizeof got);
 }
 
+static void q4_k_by_hand(void **state)
+{
+    (void)state;
+    uint8_t block[144] = {0x00, 0x38, 0x00, 0x40}; /* d = 0.5, dmin = 2 */
+    block[4 + 1] = 0x43;                           /* sub[1] = 3, and sub[5] = 16 + ... */
+    block[4 + 5] = 0x81;                           /* min[1] = 1, and min[5] = 32 + ... */
+    block[4 + 9] = 0x12;                           /* ... 2, and ... 1 */
+    block[16 + 2] = 0x70;                          /* code[34] = 7 */
+    block[16 + 64] = 0xf0;                         /* code[160] = 15 */
+    float x[256];
+    ridge_format_q4_k.dequantize(x, block, 256);
+    const float got[] = {x[32], x[34], x[160], x[161]}, expected[] = {-2, 8.5F, 69, -66};
+    assert_memory_equal(got, expected, sizeof got);
+}
+
+static void q6_k_by_hand(void **state)
+{
+    (void)state;
+    const uint8_t block[210] = {
+        [1] = 0x52, [129] = 0x31, [192] = 3, [196] = 0xfe, [209] = 0x38}; /* d = 0.5 */
+    float x[256];
+    ridge_format_q6_k.dequantize(x, block, 256);
+    const float got[] = {x[0], x[1], x[65]}, expected[] = {-48, -21, -21}; /* codes 0, 18 and 53 */
+    assert_memory_equal(got, expected, sizeof got);
+}
+
 static void int8_by_hand(void **state)
 {
     (void)state;
@@ -148,6 +174,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(q8_0_by_hand),
         cmocka_unit_test(q4_0_by_hand),
+        cmocka_unit_test(q4_k_by_hand),
+        cmocka_unit_test(q6_k_by_hand),
         cmocka_unit_test(int8_by_hand),
         cmocka_unit_test(int4_by_hand),
         cmocka_unit_test(int4_takes_at_most_four_and_a_half_bits),

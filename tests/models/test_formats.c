@@ -50,25 +50,67 @@ static void assert_bytes(const json_t *item, const char *key, const void *data, 
                   reference_string(item, "name"), key, hex, reference_string(item, key));
 }
 
+static void check_round_trip(const json_t *item, const ridge_format *format, float *values, void *stored)
+{
+    size_t count = make_input(values, item);
+    format->quantize(stored, values, count);
+    assert_bytes(item, "stored", stored, format->row_bytes(count));
+    memset(values, 0xff, count * sizeof *values);
+    format->dequantize(values, stored, count);
+    assert_bytes(item, "restored", values, count * sizeof *values);
+}
+
+static void check_arbitrary_bytes(const json_t *item, const ridge_format *format, float *values,
+                                  uint8_t *stored)
+{
+    const size_t count = 512 * format->block, bytes = format->row_bytes(count);
+    tiny_uniform(values, bytes, "bytes", 0);
+    for (size_t i = 0; i < bytes; i++)
+        stored[i] = (uint8_t)((values[i] + 1) * 128);
+    format->dequantize(values, stored, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = isnan(values[i]) ? 0 : values[i];
+    assert_bytes(item, "restored", values, count * sizeof *values);
+}
+
+/* A search of our own must do better than llama.cpp's. */
+static void check_error(const json_t *item, const ridge_format *format, float *values, void *stored)
+{
+    const size_t count = 32768;
+    float *back = values + count;
+    tiny_uniform(values, 4 * count, "bell", 0);
+    for (size_t i = count; i < 4 * count; i++)
+        values[i % count] += values[i];
+    format->quantize(stored, values, count);
+    format->dequantize(back, stored, count);
+    double error = 0;
+    for (size_t i = 0; i < count; i++)
+        error += (double)(back[i] - values[i]) * (back[i] - values[i]);
+    if (!(error < reference_number(item, "squared_error")))
+        test_fail("%s has a squared error of %g, and llama.cpp's is %g", format->name, error,
+                  reference_number(item, "squared_error"));
+}
+
 static void matches_reference(void **state)
 {
     const ridge_format *format = ridge_format_find(*state);
     if (!format)
         test_fail("there is no format %s", (const char *)*state);
     json_t *cases = reference_load("formats.json");
-    float *values = rig_rows(1, EDGES);
-    void *stored = test_malloc(format->row_bytes(EDGES));
+    const size_t most = format->block == 1 ? EDGES : SEEDED_BLOCKS * BLOCK;
+    float *values = rig_rows(1, most);
+    void *stored = test_malloc(format->row_bytes(most));
     size_t checked = 0;
     for (size_t i = 0; i < json_array_size(cases); i++) {
         const json_t *item = json_array_get(cases, i);
         if (strcmp(reference_string(item, "format"), format->name) != 0)
             continue;
-        size_t count = make_input(values, item);
-        format->quantize(stored, values, count);
-        assert_bytes(item, "stored", stored, format->row_bytes(count));
-        memset(values, 0xff, count * sizeof *values);
-        format->dequantize(values, stored, count);
-        assert_bytes(item, "restored", values, count * sizeof *values);
+        if (strcmp(reference_string(item, "name"), "arbitrary bytes") == 0)
+            check_arbitrary_bytes(item, format, values, stored);
+        else if (strcmp(reference_string(item, "name"), "bell") == 0)
+            check_error(item, format, values, stored);
+        else
+            check_round_trip(item, format, values, stored);
         checked++;
     }
     assert_true(checked >= 2);
@@ -98,6 +140,16 @@ int main(void)
     const struct CMUnitTest tests[] = {
         {"q8_0_matches_gguf", matches_reference, .initial_state = "q8_0"},
         {"q4_0_matches_gguf", matches_reference, .initial_state = "q4_0"},
+        {"q4_1_matches_gguf", matches_reference, .initial_state = "q4_1"},
+        {"q5_0_matches_gguf", matches_reference, .initial_state = "q5_0"},
+        {"q5_1_matches_gguf", matches_reference, .initial_state = "q5_1"},
+        {"q2_k_matches_gguf", matches_reference, .initial_state = "q2_k"},
+        {"q3_k_matches_gguf", matches_reference, .initial_state = "q3_k"},
+        {"q4_k_matches_gguf", matches_reference, .initial_state = "q4_k"},
+        {"q5_k_matches_gguf", matches_reference, .initial_state = "q5_k"},
+        {"q6_k_matches_gguf", matches_reference, .initial_state = "q6_k"},
+        {"iq4_nl_matches_gguf", matches_reference, .initial_state = "iq4_nl"},
+        {"iq4_xs_matches_gguf", matches_reference, .initial_state = "iq4_xs"},
         {"f16_matches_numpy", matches_reference, .initial_state = "f16"},
         {"bf16_matches_pytorch", matches_reference, .initial_state = "bf16"},
         cmocka_unit_test(a_nan_stays_a_nan),

@@ -1,10 +1,14 @@
-"""Makes formats.json: q8_0 and q4_0 as the gguf package has them, f16 as NumPy and bf16 as PyTorch.
+"""Makes formats.json: GGUF's formats as the gguf package has them, f16 as NumPy and bf16 as PyTorch.
 
 Awkward rows are kept whole, as the hex of their little-endian bytes. Long inputs, which
 tests/models/test_formats.c makes in the same way, are kept as the SHA-256 of the results.
+
+The argument is the path of llama.cpp's libggml-base.so, whose error is recorded for the formats that search.
 """
 
+import ctypes
 import hashlib
+import sys
 
 import gguf
 import numpy as np
@@ -90,6 +94,28 @@ def hashed(name, title, values):
     return {"name": title, "format": name, "stored": stored, "restored": restored}
 
 
+def arbitrary(name):
+    """512 blocks of any bytes, restored. NaNs become 0."""
+    kind = gguf.GGMLQuantizationType[name.upper()]
+    stored = ((uniform("bytes", 512 * gguf.GGML_QUANT_SIZES[kind][1]) + 1) * 128).astype(np.uint8)
+    with np.errstate(invalid="ignore"):
+        values = gguf.dequantize(stored, kind)
+    restored = hashlib.sha256(np.where(np.isnan(values), np.float32(0), values).tobytes()).hexdigest()
+    return {"name": "arbitrary bytes", "format": name, "restored": restored}
+
+
+def searched(name, ggml):
+    """The squared error of llama.cpp's quantizer on values with a bell's shape."""
+    kind = gguf.GGMLQuantizationType[name.upper()]
+    values = uniform("bell", 4 * 32768).reshape(4, -1).sum(axis=0)
+    block, size = gguf.GGML_QUANT_SIZES[kind]
+    stored = np.empty(values.size // block * size, dtype=np.uint8)
+    rows = [ctypes.c_int64(n) for n in (0, 1, values.size)]
+    ggml.ggml_quantize_chunk(int(kind), values.ctypes, stored.ctypes, *rows, None)
+    error = np.square(gguf.dequantize(stored, kind) - values, dtype=np.float64).sum()
+    return {"name": "bell", "format": name, "squared_error": round(float(error), 4)}
+
+
 if __name__ == "__main__":
     cases = []
     for name in ("q8_0", "q4_0"):
@@ -97,4 +123,8 @@ if __name__ == "__main__":
         cases.append(hashed(name, "seeded blocks", seeded_blocks()))
     for name in ("f16", "bf16"):
         cases += [whole(name, "edges", awkward_floats()), hashed(name, "rounding edges", rounding_edges())]
+    for name in ("q4_1", "q5_0", "q5_1"):
+        cases += [hashed(name, "seeded blocks", seeded_blocks()), arbitrary(name)]
+    for name in ("q2_k", "q3_k", "q4_k", "q5_k", "q6_k", "iq4_nl", "iq4_xs"):
+        cases += [arbitrary(name), searched(name, ctypes.CDLL(sys.argv[1]))]
     save("formats.json", cases)
