@@ -61,15 +61,29 @@ static const json_t *field_of(const json_t *root, const char *section, const cha
     return json_is_null(field) ? NULL : field;
 }
 
+/* A result that does not say how its text was cut had llama.cpp's chunks of 512 tokens. */
+static bool is_implied(const json_t *field, const char *key)
+{
+    if (strcmp(key, "protocol") == 0)
+        return !field || (json_is_string(field) && strcmp(json_string_value(field), "llama.cpp") == 0);
+    return (strcmp(key, "window") == 0 || strcmp(key, "stride") == 0) &&
+           (!field || json_number_value(field) == 512);
+}
+
 static bool agree(const json_t *a, const json_t *b, const char *section, const char *key)
 {
     const json_t *ours = field_of(a, section, key), *theirs = field_of(b, section, key);
-    return ours == theirs || json_equal(ours, theirs);
+    return ours == theirs || json_equal(ours, theirs) || (is_implied(ours, key) && is_implied(theirs, key));
 }
 
 bool conditions_same_data(const json_t *a, const json_t *b)
 {
-    return agree(a, b, "task", "data_sha256") && agree(a, b, "task", "used");
+    static const char *const keys[] = {"data_sha256", "used",     "protocol",   "window",
+                                       "stride",      "template", "label_words"};
+    bool same = true;
+    for (size_t i = 0; i < RIDGE_COUNT(keys); i++)
+        same = same && agree(a, b, "task", keys[i]);
+    return same;
 }
 
 bool conditions_same_weights(const json_t *a, const json_t *b)

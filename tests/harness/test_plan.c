@@ -15,7 +15,7 @@ typedef struct {
     run_plan plan;
 } fixture;
 
-static void open_plan(fixture *f, const char *const *args)
+static void open_plan_as(fixture *f, const char *const *args, bool timed)
 {
     int count = 0;
     while (args[count])
@@ -24,7 +24,12 @@ static void open_plan(fixture *f, const char *const *args)
     assert_ok(options_parse(&f->options, &command, count, (char **)args, &err));
     result_init(&f->result, 0, NULL);
     f->job = (run_job){.options = &f->options, .result = &f->result, .progress = progress_bar_init(&f->bar)};
-    assert_ok(plan_open(&f->plan, &f->job, true, &err));
+    assert_ok(plan_open(&f->plan, &f->job, timed, &err));
+}
+
+static void open_plan(fixture *f, const char *const *args)
+{
+    open_plan_as(f, args, true);
 }
 
 static void close_plan(fixture *f)
@@ -98,8 +103,10 @@ static bool runs_first(double share, const char *folder)
 {
     fixture f;
     const char *data = test_write_text(test_folder(), "text", "A few words are enough for this.");
-    open_plan(&f, ARGS(tiny_write(NULL), "-q", "q8_0", "-p", "0", "-n", "1", "-r", "1", "-t", "1", "--task",
-                       "perplexity", "--data", data, "--window", "8"));
+    open_plan_as(&f,
+                 ARGS(tiny_write(NULL), "-q", "q8_0", "-t", "1", "--task", "perplexity", "--data", data,
+                      "--window", "8"),
+                 false);
     f.plan.memory_bytes = share * plan_bytes(&f.plan, 0, 1);
     assert_int_equal(setenv("TMPDIR", folder, 1), 0);
     assert_ok(experiment_run(&f.plan, &err));

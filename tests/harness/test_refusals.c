@@ -69,7 +69,9 @@ static void a_task_that_cannot_be_done(void **state)
     program_expect_error(RIDGE("eval", model), 2, "no --task");
     program_expect_error(RIDGE("bench", model, "--task", "chess"), 2, "unknown task 'chess'");
     program_expect_error(RIDGE("bench", model, "--limit", "3"), 2, "need a --task");
-    program_expect_error(RIDGE("bench", model, "--task", "sst2"), 2, "is a decoder");
+    program_expect_error(
+        RIDGE("bench", tiny_write(&(tiny_options){.architecture = "BertModel"}), "--task", "piqa"), 2,
+        "needs a decoder");
     program_expect_error(RIDGE("bench", model, "--task", "wikitext2", "--reference", "@q9"), 2, "'q9'");
     program_expect_error(RIDGE("bench", test_string("shape:%s/config.json", model), "--task", "wikitext2"), 2,
                          "random weights");
