@@ -22,8 +22,8 @@ RIDGE_INLINE void write_codes(int8_t *dst, int16_t sums[2][2], const float *src,
     __m256i halves = _mm256_maddubs_epi16(_mm256_set1_epi8(1), codes);
     halves = _mm256_add_epi16(halves, _mm256_srli_si256(halves, 8));
     halves = _mm256_add_epi16(halves, _mm256_srli_si256(halves, 4));
-    _mm_storeu_si32(sums[0], _mm256_castsi256_si128(halves));
-    _mm_storeu_si32(sums[1], _mm256_extracti128_si256(halves, 1));
+    const int32_t both[2] = {_mm256_extract_epi32(halves, 0), _mm256_extract_epi32(halves, 4)};
+    memcpy(sums, both, sizeof both);
 }
 
 #define STEPS ((ridge_a8_sums_steps){largest_of, write_codes})

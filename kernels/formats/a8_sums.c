@@ -25,9 +25,9 @@ static void quantize256(void *dst, const float *src, size_t width)
 
 static void dequantize256(float *dst, const void *src, size_t width)
 {
-    const ridge_a8_sums256 *spans = src;
-    for (size_t i = 0; i < width; i++)
-        dst[i] = spans[i / 256].scale * (float)spans[i / 256].q[i % 256];
+    for (const ridge_a8_sums256 *span = src; width; width -= 256, span++)
+        for (size_t i = 0; i < 256; i++)
+            *dst++ = span->scale * (float)span->q[i];
 }
 
 const ridge_format ridge_format_a8_sums256 = {
@@ -54,9 +54,9 @@ static void quantize32(void *dst, const float *src, size_t width)
 
 static void dequantize32(float *dst, const void *src, size_t width)
 {
-    const ridge_a8_sums32 *spans = src;
-    for (size_t i = 0; i < width; i++)
-        dst[i] = spans[i / RIDGE_BLOCK].scale * (float)spans[i / RIDGE_BLOCK].q[i % RIDGE_BLOCK];
+    for (const ridge_a8_sums32 *span = src; width; width -= RIDGE_BLOCK, span++)
+        for (size_t i = 0; i < RIDGE_BLOCK; i++)
+            *dst++ = span->scale * (float)span->q[i];
 }
 
 const ridge_format ridge_format_a8_sums32 = {

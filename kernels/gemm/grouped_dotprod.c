@@ -20,6 +20,16 @@ RIDGE_INLINE words load_shorts(const void *at)
     return (words)vmovl_u16(vld1_u16(at));
 }
 
+RIDGE_INLINE floats floats_of(words whole)
+{
+    return vcvtq_f32_s32((int32x4_t)whole);
+}
+
+RIDGE_INLINE floats multiply_add(floats a, floats b, floats c)
+{
+    return vfmaq_f32(c, a, b);
+}
+
 #include "kernels/gemm/grouped_tiles.h"
 
 RIDGE_INLINE words operand_of(words codes, const ridge_grouping *g)
@@ -66,16 +76,6 @@ RIDGE_INLINE words add_pairs(words dots, words pairs, const int16_t *pair)
 {
     const int32x4_t even = vmlal_n_s16((int32x4_t)dots, vmovn_s32((int32x4_t)pairs), pair[0]);
     return (words)vmlal_n_s16(even, vshrn_n_s32((int32x4_t)pairs, 16), pair[1]);
-}
-
-RIDGE_INLINE floats floats_of(words whole)
-{
-    return vcvtq_f32_s32((int32x4_t)whole);
-}
-
-RIDGE_INLINE floats multiply_add(floats a, floats b, floats c)
-{
-    return vfmaq_f32(c, a, b);
 }
 
 #define VARIANT(weights, span, tuned)                                                                        \

@@ -1,7 +1,7 @@
 /* One span of a grouped format (grouped.h) against some tokens, on vectors of any width.
  *
- * The including file first defines LANES, GROUPED_ROWS, the vector types `words` and `floats`, what
- * grouped_fields.h asks for, and the functions that are declared below. */
+ * The including file first defines LANES, GROUPED_ROWS, the vector types `words` and `floats`, load_halves(),
+ * floats_of(), multiply_add(), and what grouped_fields.h asks for. It then defines what is declared below. */
 #ifndef RIDGE_GEMM_GROUPED_SPANS_H
 #define RIDGE_GEMM_GROUPED_SPANS_H
 
@@ -28,9 +28,6 @@ RIDGE_INLINE words add_run(words dots, words partial, words factor, const ridge_
 
 /* dots plus each lane's two 16-bit numbers times the two at `pair`. */
 RIDGE_INLINE words add_pairs(words dots, words pairs, const int16_t *pair);
-
-RIDGE_INLINE floats floats_of(words integers);
-RIDGE_INLINE floats multiply_add(floats a, floats b, floats c);
 
 enum {
     LANE_VECTORS = RIDGE_PANEL / LANES,                                                 /* in a panel */
