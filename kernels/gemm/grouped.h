@@ -1,7 +1,7 @@
 /* GGUF's formats but for q4_0 and q8_0, described alike, so that one set of loops serves all ten.
  *
- * A span of 32 or 256 weights has a float scale d, and may have another, m, for minimums. A span of 256 is cut
- * into groups, each with a whole-number sub and min:
+ * A span of 32 or 256 weights has a float scale d, and may have another, m, for minimums. A span of 256 is
+ * cut into groups, each with a whole-number sub and min:
  *
  *   span of 32    weight = d * (code - centre) + (m + centre * d)     the last term only with minimums
  *   span of 256   weight = d * sub * (code - centre) - m * min
@@ -15,10 +15,9 @@
  * Packing adds no bytes. A panel is a run of spans, and each of a span's fields holds all 16 lanes:
  *
  *   span   | halves: 1 or 2 x f16 | the stored subs and mins, four bytes a quad | blocks |
- *   block  | the high plane: 0 to 2 quads | the low plane: 2 or 4 quads |
+ *   block  | a quad for each bit of a code |
  *
- * A block's codes are eight quads, numbered j. A plane of w bits holds quad j in its own quad j * w / 8, from
- * bit j * w % 8 of each byte. So a block is read from start to end, and a shift and a mask give any quad. */
+ * See ridge_code_terms for how a block holds its eight quads of codes. */
 #ifndef RIDGE_GEMM_GROUPED_H
 #define RIDGE_GEMM_GROUPED_H
 
@@ -42,7 +41,7 @@ typedef enum {
 typedef struct {
     const ridge_format *format;
     ridge_grouped id;
-    unsigned span, low_bits, high_bits;
+    unsigned span, bits;
     unsigned groups; /* in a span; 0 if it has no subs */
     unsigned run;    /* codes summed before a sub is applied: 16 where 32 would overflow 16-bit halves */
     unsigned centre;
@@ -53,20 +52,42 @@ typedef struct {
 #define GROUPING(name, ...) [GROUPED_##name] = {&ridge_format_##name, GROUPED_##name, __VA_ARGS__}
 // clang-format off
 static const ridge_grouping ridge_groupings[] = {
-    /*               span low high groups run centre halves quads mins  table */
-    GROUPING(q4_1,    32,  4,  0,    0,   32,   8,     2,    0,   true,  false),
-    GROUPING(q5_0,    32,  4,  1,    0,   32,  16,     1,    0,   false, false),
-    GROUPING(q5_1,    32,  4,  1,    0,   32,  16,     2,    0,   true,  false),
-    GROUPING(iq4_nl,  32,  4,  0,    0,   32,   0,     1,    0,   false, true),
-    GROUPING(q2_k,   256,  2,  0,   16,   16,   0,     2,    4,   true,  false),
-    GROUPING(q3_k,   256,  2,  1,   16,   16,   4,     1,    3,   false, false),
-    GROUPING(q4_k,   256,  4,  0,    8,   32,   0,     2,    3,   true,  false),
-    GROUPING(q5_k,   256,  4,  1,    8,   16,   0,     2,    3,   true,  false),
-    GROUPING(q6_k,   256,  4,  2,   16,   16,  32,     1,    4,   false, false),
-    GROUPING(iq4_xs, 256,  4,  0,    8,   16,   0,     2,    1,   false, true), /* half 2: subs' high bits */
+    /*               span bits groups run centre halves quads mins  table */
+    GROUPING(q4_1,    32,  4,    0,   32,   8,     2,    0,   true,  false),
+    GROUPING(q5_0,    32,  5,    0,   32,  16,     1,    0,   false, false),
+    GROUPING(q5_1,    32,  5,    0,   32,  16,     2,    0,   true,  false),
+    GROUPING(iq4_nl,  32,  4,    0,   32,   0,     1,    0,   false, true),
+    GROUPING(q2_k,   256,  2,   16,   16,   0,     2,    4,   true,  false),
+    GROUPING(q3_k,   256,  3,   16,   16,   4,     1,    3,   false, false),
+    GROUPING(q4_k,   256,  4,    8,   32,   0,     2,    3,   true,  false),
+    GROUPING(q5_k,   256,  5,    8,   16,   0,     2,    3,   true,  false),
+    GROUPING(q6_k,   256,  6,   16,   16,  32,     1,    4,   false, false),
+    GROUPING(iq4_xs, 256,  4,    8,   16,   0,     2,    1,   false, true), /* half 2: subs' high bits */
+};
+#undef GROUPING
+
+/* Quad j of a block's codes is the exclusive or of up to three of its stored quads, each shifted right as a
+ * 32-bit word, with every byte then cut to the width of a code. Most codes lie whole in one byte. The others
+ * are gathered from the bits left over, which a term calls its own. What else the shifts drag in belongs to
+ * earlier codes, so packing cancels it in advance, and no term needs a mask. */
+typedef struct {
+    uint8_t quad, shift, own;
+} ridge_code_term;
+
+static const ridge_code_term ridge_code_terms[7][8][3] = {
+    [2] = {{{0, 0, 0x03}}, {{0, 2, 0x0c}}, {{0, 4, 0x30}}, {{0, 6, 0xc0}},
+           {{1, 0, 0x03}}, {{1, 2, 0x0c}}, {{1, 4, 0x30}}, {{1, 6, 0xc0}}},
+    [3] = {{{0, 0, 0x07}}, {{0, 3, 0x38}}, {{1, 0, 0x07}}, {{1, 3, 0x38}}, {{2, 0, 0x07}}, {{2, 3, 0x38}},
+           {{0, 5, 0xc0}, {2, 7, 0x80}}, {{1, 5, 0xc0}, {2, 6, 0x40}}},
+    [4] = {{{0, 0, 0x0f}}, {{0, 4, 0xf0}}, {{1, 0, 0x0f}}, {{1, 4, 0xf0}},
+           {{2, 0, 0x0f}}, {{2, 4, 0xf0}}, {{3, 0, 0x0f}}, {{3, 4, 0xf0}}},
+    [5] = {{{0, 0, 0x1f}}, {{1, 0, 0x1f}}, {{0, 3, 0xe0}, {1, 6, 0xc0}},
+           {{2, 0, 0x1f}}, {{3, 0, 0x1f}}, {{2, 3, 0xe0}, {3, 6, 0xc0}},
+           {{4, 0, 0x1f}}, {{4, 3, 0xe0}, {1, 5, 0x20}, {3, 4, 0x20}}},
+    [6] = {{{0, 0, 0x3f}}, {{1, 0, 0x3f}}, {{2, 0, 0x3f}}, {{0, 2, 0xc0}, {1, 4, 0xc0}, {2, 6, 0xc0}},
+           {{3, 0, 0x3f}}, {{4, 0, 0x3f}}, {{5, 0, 0x3f}}, {{3, 2, 0xc0}, {4, 4, 0xc0}, {5, 6, 0xc0}}},
 };
 // clang-format on
-#undef GROUPING
 
 /* The format must be one of the ten. */
 const ridge_grouping *ridge_grouping_of(const ridge_format *format);
@@ -82,7 +103,7 @@ RIDGE_INLINE size_t ridge_grouped_header_bytes(const ridge_grouping *g)
 
 RIDGE_INLINE size_t ridge_grouped_block_bytes(const ridge_grouping *g)
 {
-    return (g->low_bits + g->high_bits) * sizeof(ridge_quad);
+    return g->bits * sizeof(ridge_quad);
 }
 
 RIDGE_INLINE size_t ridge_grouped_span_bytes(const ridge_grouping *g)

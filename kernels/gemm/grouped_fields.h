@@ -16,19 +16,25 @@ RIDGE_INLINE words less_in_bytes(words bytes, unsigned amount)
 /* `count` bits of each byte, moved from one place in it to another. */
 RIDGE_INLINE words move_bits(words bytes, size_t from, size_t to, size_t count)
 {
-    return (from >= to ? bytes >> (from - to) : bytes << (to - from)) & RIDGE_BYTES(((1U << count) - 1) << to);
+    return (from >= to ? bytes >> (from - to) : bytes << (to - from)) &
+           RIDGE_BYTES(((1U << count) - 1) << to);
 }
 
-/* Quad j of a block's codes. `block` points at the first lane wanted. */
+/* Quad j of a block's codes. `block` points at the first lane wanted, and its quads are `stride` apart. */
+RIDGE_INLINE words codes_in(const char *block, size_t stride, size_t j, const ridge_grouping *g)
+{
+    words codes = {0};
+    RIDGE_EACH (i, 3) {
+        const ridge_code_term term = ridge_code_terms[g->bits][j][i];
+        if (term.own)
+            codes ^= load_words(block + term.quad * stride) >> term.shift;
+    }
+    return codes & RIDGE_BYTES((1U << g->bits) - 1);
+}
+
 RIDGE_INLINE words codes_of(const char *block, size_t j, const ridge_grouping *g)
 {
-    const size_t low = j * g->low_bits, high = j * g->high_bits;
-    words codes =
-        move_bits(load_words(block + (g->high_bits + low / 8) * sizeof(ridge_quad)), low % 8, 0, g->low_bits);
-    if (g->high_bits)
-        codes |= move_bits(load_words(block + high / 8 * sizeof(ridge_quad)), high % 8, g->low_bits,
-                           g->high_bits);
-    return codes;
+    return codes_in(block, sizeof(ridge_quad), j, g);
 }
 
 RIDGE_INLINE words sub_quad(const char *span, size_t lane, size_t i, const ridge_grouping *g)
@@ -67,7 +73,8 @@ RIDGE_INLINE words subs_of(const char *span, size_t lane, size_t i, const ridge_
         return sub_quad(span, lane, i, g);
     case GROUPED_iq4_xs:
         return less_in_bytes(spread_fields(sub_quad(span, lane, 0, g) >> 16 * i, 4) |
-                                 spread_fields(load_shorts(span + RIDGE_HALVES_BYTES + 2 * lane) >> 8 * i, 2) << 4,
+                                 spread_fields(load_shorts(span + RIDGE_HALVES_BYTES + 2 * lane) >> 8 * i, 2)
+                                     << 4,
                              32);
     default:
         return sixes_of(span, lane, i, false, g);

@@ -1,20 +1,7 @@
 /* The grouped formats in plain C. */
 #include "kernels/formats/grid.h"
+#include "kernels/gemm/grouped_lane.h"
 #include "kernels/gemm/portable.h"
-
-typedef uint32_t words;
-
-static words load_words(const char *at)
-{
-    return ridge_float_bits(ridge_load_float(at));
-}
-
-static words load_shorts(const char *at)
-{
-    return ridge_load_u16(at);
-}
-
-#include "kernels/gemm/grouped_fields.h"
 
 /* A block of 32. Each repeats the scales of its span, and holds zeros for what its format lacks. */
 typedef struct {

@@ -101,11 +101,11 @@ RIDGE_INLINE words scale_in(const char *scales, size_t row)
     return load_words(scales + row * sizeof(scale_row));
 }
 
-/* Quads j and j + 1 of the block that the step points at. They share their bytes, and streams are read a line
+/* Quads j and j + 1 of the block that the step points at. Streams are read a line
  * of each in turn. */
 RIDGE_INLINE void add_two_quads(step_sums partial, span_step *in, size_t j, const ridge_grouping *g)
 {
-    const size_t lines = g->low_bits + g->high_bits;
+    const size_t lines = g->bits;
     RIDGE_EACH (pair, in->vectors / 2) {
         RIDGE_EACH (quad, 2) {
             words operands[2];
@@ -114,7 +114,7 @@ RIDGE_INLINE void add_two_quads(step_sums partial, span_step *in, size_t j, cons
                 const char **block = &in->codes[v / LANE_VECTORS];
                 if (!in->ahead && quad == 0 && lane == 0) {
                     const size_t first = ridge_div_up(j * lines, 8), end = ridge_div_up((j + 2) * lines, 8);
-                    *block = ridge_opaque(*block); /* loading a plane again is cheaper than holding it */
+                    *block = ridge_opaque(*block); /* loading a quad again is cheaper than holding it */
                     ridge_stream_prefetch(*block + 64 * first, 64 * (end - first));
                 }
                 operands[i] = in->ahead ? load_words(*block + (j + quad) * sizeof(ridge_quad) + 4 * lane)

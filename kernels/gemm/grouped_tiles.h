@@ -30,19 +30,51 @@ RIDGE_INLINE const char *lanes_at(const ridge_gemm_tile *tile, size_t vector, si
            vector % LANE_VECTORS * sizeof(words);
 }
 
-/* Span s of every stream, against some tokens from `row` on, a few vectors at a time. */
-RIDGE_INLINE void add_packed_span(floats *sums, const ridge_gemm_tile *tile,
-                                  scale_row (*scales)[MOST_SCALE_ROWS], size_t s, size_t row, size_t vectors,
-                                  const ridge_grouping *g, size_t rows)
+/* Where the few-token path is: at one span of the tokens and of every stream. */
+typedef struct {
+    const char *x, *streams[RIDGE_STREAMS];
+    size_t x_stride, vectors;
+    scale_row (*scales)[MOST_SCALE_ROWS];
+    floats *sums;
+} stream_spans;
+
+/* Adds the spans for some tokens from `row` on, a few vectors at a time. */
+RIDGE_INLINE void add_streams_of(const stream_spans *at, size_t row, size_t rows, size_t vectors,
+                                 const ridge_grouping *g)
 {
-    for (size_t v = 0; v < (vectors == STREAM_VECTORS ? 1 : tile->panels * LANE_VECTORS); v += vectors) {
+    for (size_t v = 0; v < (vectors == STREAM_VECTORS ? 1 : at->vectors); v += vectors) {
         span_step in = {.rows = rows, .vectors = vectors};
-        ridge_point_at_rows(in.x, tile->x + row * tile->x_stride + s * activation_bytes(g), tile->x_stride, rows);
+        ridge_point_at_rows(in.x, at->x + row * at->x_stride, at->x_stride, rows);
         RIDGE_EACH (i, panels_in(&in)) {
-            in.scales[i] = (const char *)&scales[v / LANE_VECTORS + i][0][v % LANE_VECTORS];
-            in.codes[i] = lanes_at(tile, v, i) + s * ridge_grouped_span_bytes(g) + ridge_grouped_header_bytes(g);
+            const size_t stream = v / LANE_VECTORS + i, lanes = v % LANE_VECTORS * sizeof(words);
+            in.scales[i] = (const char *)at->scales[stream] + lanes;
+            in.codes[i] = at->streams[stream] + ridge_grouped_header_bytes(g) + lanes;
         }
-        add_group_span(sums + row * STREAM_VECTORS + v, STREAM_VECTORS, &in, g);
+        add_group_span(at->sums + row * STREAM_VECTORS + v, STREAM_VECTORS, &in, g);
+    }
+}
+
+/* Tokens go singly, or else 2 to 4 at a time. */
+RIDGE_INLINE void walk_streams(stream_spans at, size_t k, size_t rows, bool singly, const ridge_grouping *g)
+{
+    for (; k; k -= g->span, at.x += activation_bytes(g)) {
+        RIDGE_EACH (i, RIDGE_STREAMS) {
+            ridge_stream_prefetch(at.streams[i], ridge_grouped_header_bytes(g));
+            decode_scales(at.scales[i], at.streams[i], g);
+        }
+        for (size_t row = 0, count; row < rows; row += count) {
+            count = singly ? 1 : rows - row > FEW_STEP_ROWS ? (rows + 1) / 2 : rows - row;
+            if (singly)
+                add_streams_of(&at, row, 1, MOST_VECTORS, g);
+            else if (count == 2)
+                add_streams_of(&at, row, 2, MOST_VECTORS / 2, g);
+            else if (count == 3)
+                add_streams_of(&at, row, 3, 2, g);
+            else
+                add_streams_of(&at, row, 4, 2, g);
+        }
+        RIDGE_EACH (i, RIDGE_STREAMS)
+            at.streams[i] += ridge_grouped_span_bytes(g);
     }
 }
 
@@ -50,25 +82,14 @@ RIDGE_INLINE void few_grouped(ridge_gemm_tile tile, const ridge_grouping *g, boo
 {
     floats sums[TUNED_FEW_ROWS * STREAM_VECTORS];
     scale_row scales[RIDGE_STREAMS][MOST_SCALE_ROWS];
+    stream_spans at = {tile.x, {0}, tile.x_stride, tile.panels * LANE_VECTORS, scales, sums};
+    RIDGE_EACH (i, RIDGE_STREAMS)
+        at.streams[i] = lanes_at(&tile, 0, i);
     memset(sums, 0, tile.rows * STREAM_VECTORS * sizeof *sums);
-    for (size_t s = 0; s < tile.k / g->span; s++) {
-        for (size_t i = 0; i < RIDGE_STREAMS; i++) {
-            const char *span = lanes_at(&tile, 0, i) + s * ridge_grouped_span_bytes(g);
-            ridge_stream_prefetch(span, ridge_grouped_header_bytes(g));
-            decode_scales(scales[i], span, g);
-        }
-        for (size_t row = 0, rows; row < tile.rows; row += rows) {
-            rows = tuned ? ridge_min(FEW_STEP_ROWS, tile.rows - row) : 1;
-            if (rows == 1)
-                add_packed_span(sums, &tile, scales, s, row, MOST_VECTORS, g, 1);
-            else if (rows == 2)
-                add_packed_span(sums, &tile, scales, s, row, MOST_VECTORS / 2, g, 2);
-            else if (rows == 3)
-                add_packed_span(sums, &tile, scales, s, row, 2, g, 3);
-            else
-                add_packed_span(sums, &tile, scales, s, row, 2, g, 4);
-        }
-    }
+    if (tuned && tile.rows > 1)
+        walk_streams(at, tile.k, tile.rows, false, g);
+    else
+        walk_streams(at, tile.k, tuned ? 1 : tile.rows, true, g);
     keep_sums(&tile, sums, 0, STREAM_VECTORS);
 }
 

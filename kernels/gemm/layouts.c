@@ -135,22 +135,16 @@ static size_t int4_panel_bytes(const ridge_format *format, size_t k)
     return ridge_round_up(panel_bytes(format, k), 32);
 }
 
-RIDGE_INLINE char *exchange(char *row, const void *packed, size_t bytes, bool packing)
-{
-    memcpy(packing ? (void *)packed : row, packing ? row : packed, bytes);
-    return row + bytes;
-}
-
 /* Copies between a stored row and a lane, whichever way `packing` says. */
 static void move_int4(char *row, const void *panel, size_t lane, size_t k, bool packing)
 {
     for (size_t s = 0; s * RIDGE_INT4_SPAN < k; s++) {
         ridge_int4_span span = ridge_int4_span_of(panel, k, s);
-        row = exchange(row, &span.d[lane], 2, packing);
+        row = ridge_exchange(row, &span.d[lane], 2, packing);
         for (size_t b = 0; b < span.blocks; b++) {
-            row = exchange(row, &span.subs[b][lane], 1, packing);
+            row = ridge_exchange(row, &span.subs[b][lane], 1, packing);
             for (size_t j = 0; j < 4; j++)
-                row = exchange(row, span.quads[4 * b + j][lane], 4, packing);
+                row = ridge_exchange(row, span.quads[4 * b + j][lane], 4, packing);
         }
     }
 }

@@ -11,4 +11,11 @@
  * as they do in a16 activations. */
 extern const ridge_layout ridge_layout_bf16_pairs;
 
+/* Copies bytes of a stored row to or from their place in a panel, and returns the rest of the row. */
+RIDGE_INLINE char *ridge_exchange(char *row, const void *packed, size_t bytes, bool packing)
+{
+    memcpy(packing ? (void *)packed : row, packing ? row : packed, bytes);
+    return row + bytes;
+}
+
 #endif
