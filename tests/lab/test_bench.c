@@ -57,6 +57,20 @@ static void a_model_gives_its_shapes(void **state)
     json_decref(result);
 }
 
+static void a_windowed_layer_is_timed_with_its_window(void **state)
+{
+    (void)state;
+    const char *model = tiny_write(&(tiny_options){.architecture = "ModernBertModel"});
+    json_t *result = BENCH("--filter", "attention_f32_scalar", "--model", model, "-p", "70");
+    const char *shape = "q70 k70 h2:2 d32 window -8+8";
+    const json_t *row = row_where(result, "kernel_error", "shape", shape);
+    assert_string_equal(result_get_text(row, "operation"), "window_attention");
+    assert_near(result_get_number(row, "value"), 1e-6, 0.99e-6);
+    const double pairs = 70 * 17 - 8 * 9;
+    assert_near(value_where(result, "kernel_intensity", "shape", shape), 4 * pairs / (2 * 70 * 4), 1e-6);
+    json_decref(result);
+}
+
 static void row_functions_have_an_error_and_no_roofline(void **state)
 {
     (void)state;
@@ -104,6 +118,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(figures_follow_from_the_shape_and_the_time),
         cmocka_unit_test(a_model_gives_its_shapes),
+        cmocka_unit_test(a_windowed_layer_is_timed_with_its_window),
         cmocka_unit_test(row_functions_have_an_error_and_no_roofline),
         cmocka_unit_test(the_list_says_what_was_only_emulated),
         cmocka_unit_test(bad_options_are_refused),
