@@ -50,7 +50,7 @@ extern const ridge_scheme_pre ridge_scheme_pres[]; /* the last has no names */
 
 static inline bool ridge_scheme_is_byte_level(const ridge_scheme *scheme)
 {
-    return scheme->model == RIDGE_SCHEME_GPT2 && scheme->pre->patterns[0];
+    return scheme->pre && scheme->pre->patterns[0];
 }
 
 /* Describes all but the added tokens, the unknown token and the templates. Precompiled is left to find its
