@@ -15,16 +15,18 @@ from pathlib import Path
 import gguf
 import numpy as np
 
-MIXES = {name: name for name in "q2_k_s q3_k_s q3_k_m q3_k_l q4_k_s q4_k_m q5_k_s q5_k_m".split()}
+MIXES = {
+    name: name for name in ["q2_k_s", "q3_k_s", "q3_k_m", "q3_k_l", "q4_k_s", "q4_k_m", "q5_k_s", "q5_k_m"]
+}
 MIXES |= {"q2_k_m": "q2_k", "iq4_nl_m": "iq4_nl", "iq4_xs_m": "iq4_xs"}
-PLAIN = "q2_k q3_k q4_k q5_k q6_k iq4_xs iq4_nl q4_0 q5_1".split()
+PLAIN = ["q2_k", "q3_k", "q4_k", "q5_k", "q6_k", "iq4_xs", "iq4_nl", "q4_0", "q5_1"]
 
 # One letter a layer, or one for all. test_mixes.c has the same letters.
 LETTERS = {"2": "q2_k", "3": "q3_k", "4": "q4_k", "5": "q5_k", "6": "q6_k", "8": "q8_0", "a": "q4_0"}
 LETTERS |= {"b": "q5_0", "c": "q5_1", "n": "iq4_nl", "x": "iq4_xs", "h": "f16"}
 
-GATED = "attn_q attn_k attn_v attn_output ffn_gate ffn_up ffn_down".split()
-FUSED = "attn_qkv attn_output ffn_up ffn_down".split()
+GATED = ["attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"]
+FUSED = ["attn_qkv", "attn_output", "ffn_up", "ffn_down"]
 KINDS = {"gpt2": FUSED, "falcon": FUSED, "bert": [kind for kind in GATED if kind != "ffn_gate"]}
 
 # model_type, layers, width, feed-forward width, heads, KV heads, tied
