@@ -4,6 +4,7 @@
 #include "models/io/file.h"
 #include "models/io/gguf_types.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -204,6 +205,7 @@ static ridge_status take_version(reader *in)
 
 static ridge_status read_header(ridge_gguf *gguf, ridge_error *err)
 {
+    assert(gguf->map);
     reader in = {gguf->path, gguf->map, gguf->size, err};
     size_t n_tensors, n_values;
     RIDGE_TRY(take_version(&in));
