@@ -20,6 +20,7 @@ typedef struct ridge_scheduler ridge_scheduler;
 typedef struct {
     unsigned version;  /* RIDGE_API_VERSION */
     bool reuse_prefix; /* a prompt's start is not computed if a slot has it from a present or past request */
+    bool draft_ngram;  /* speculates with no draft model: see below */
     size_t context;    /* the most tokens in one sequence; at most the model's */
     size_t slots;      /* requests at once; default 1 */
     size_t chunk;      /* prompt tokens in a step, over all requests, the oldest first; default 256 */
@@ -27,7 +28,6 @@ typedef struct {
      * guesses come from a decoder with the same tokenizer, or from repeats in the sequence itself. */
     const ridge_model *draft;
     size_t draft_tokens; /* the most guesses for a request in a step; default 3 */
-    bool draft_ngram;
 } ridge_scheduler_options;
 
 /* Allocates all that requests and steps will need. The context and the models must outlive the scheduler. */
