@@ -47,8 +47,9 @@ static void dequantize(float *dst, const void *src, size_t width)
         ridge_plane_load(subs, b->sub_low, 8, sub_low_plane);
         ridge_plane_load(subs, b->sub_top, 8, sub_top_plane);
         const float d = ridge_load_f16(b->d);
-        for (size_t i = 0; i < RIDGE_SPAN; i++)
-            dst[i] = d * (float)(subs[i / 32] - 32) * (float)ridge_iq4_levels[codes[i]];
+        for (size_t g = 0; g < 8; g++)
+            for (size_t i = 32 * g; i < 32 * (g + 1); i++)
+                dst[i] = d * (float)(subs[g] - 32) * (float)ridge_iq4_levels[codes[i]];
     }
 }
 
