@@ -12,6 +12,7 @@ add_library(ridge_harness STATIC
     compare/pairs.c
     compare/print.c
     measure/calibrate.c
+    measure/crew.c
     measure/encode.c
     measure/engine.c
     measure/experiment.c

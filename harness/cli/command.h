@@ -36,6 +36,9 @@
 #define OPT_LIMITS OPT(28) /* --threshold and --noise */
 #define OPT_PLUGIN OPT(30) /* and --check-timeout */
 #define OPT_NUMA OPT(29)
+#define OPT_WORKERS OPT(31)
+#define OPT_CHUNK OPT(32) /* and --overlap and --pool */
+#define OPT_PAIRS OPT(33)
 #define OPT_CHAT OPT(40)     /* and --system */
 #define OPT_GENERATE OPT(41) /* sampling and drafts */
 #define OPT_CONTEXT OPT(42)

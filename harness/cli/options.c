@@ -88,6 +88,16 @@ static ridge_status parse_numa(void *field, const option_spec *spec, const char 
     return ridge_fail(err, RIDGE_INVALID, "%s takes one of %s, not '%s'", spec->name, known, text);
 }
 
+static ridge_status parse_pooling(void *field, const option_spec *spec, const char *text, ridge_error *err)
+{
+    for (ridge_chunk_pooling pooling = 0; pooling < RIDGE_CHUNKS_END; pooling++) {
+        *(ridge_chunk_pooling *)field = pooling;
+        if (strcasecmp(text, ridge_chunk_pooling_name(pooling)) == 0)
+            return RIDGE_OK;
+    }
+    return ridge_fail(err, RIDGE_INVALID, "%s takes mean, max or vote, not '%s'", spec->name, text);
+}
+
 static ridge_status add_size(void *field, const option_spec *spec, const char *text, ridge_error *err)
 {
     size_list *list = field;
@@ -168,6 +178,16 @@ static const option_spec specs[] = {
     {OPT_N_DEPTH, "-d", "--n-depth", "N", "tokens in the cache before timing starts", add_size, AT(n_depth),
      0, MAX_TOKENS},
     {OPT_BATCH, "", "--batch", "N", "sequences a step", add_size, AT(batch), 1, 4096},
+    {OPT_WORKERS, "", "--workers", "N", "an encoder's workers, each with -t threads of its own (default 1)",
+     add_size, AT(workers), 1, RIDGE_MAX_THREADS},
+    {OPT_CHUNK, "", "--chunk", "N", "cut an encoder's inputs into sequences of N tokens; 0 does not",
+     add_size, AT(chunks), 0, MAX_TOKENS},
+    {OPT_CHUNK, "", "--overlap", "K", "tokens that a chunk shares with the one before (default 0)",
+     parse_size, AT(overlap), 0, MAX_TOKENS},
+    {OPT_CHUNK, "", "--pool", "HOW", "join an input's chunks by mean (the default), max or vote",
+     parse_pooling, AT(pooling), 0, 0},
+    {OPT_PAIRS, "", "--pairs", NULL, "each line is two texts with a tab between, for a cross-encoder", NULL,
+     AT(pairs), 0, 0},
     {OPT_REPETITIONS, "-r", "--repetitions", "N", "samples of each figure", parse_size, AT(repetitions), 1,
      10000},
     {OPT_THREADS, "-t", "--threads", "N", "threads (default: the physical performance cores allowed)",
@@ -271,7 +291,7 @@ static bool is_list(const option_spec *spec)
 {
     return spec->value && spec->parse != parse_text && spec->parse != parse_size &&
            spec->parse != add_plugin && spec->parse != parse_percentage && spec->parse != parse_numa &&
-           spec->parse != parse_real;
+           spec->parse != parse_pooling && spec->parse != parse_real;
 }
 
 /* Finds the option that an argument names, and any value joined to it: --name=VALUE or -xVALUE. */

@@ -52,7 +52,7 @@ ridge_status engine_resources(engine_supply *out, ridge_numa numa, ridge_error *
 }
 
 /* A tuning was measured against the defaults of the best instruction set, so it is for that alone. */
-static ridge_ctx_options context_options(const engine_config *config)
+ridge_ctx_options engine_context_options(const engine_config *config)
 {
     bool tuned = config->tuning && engine_isa(config) == ridge_isa_of(ridge_cpu_detect());
     return (ridge_ctx_options){.version = RIDGE_API_VERSION,
@@ -80,7 +80,7 @@ static ridge_status place(run_engine *engine, ridge_ctx_options *options, const 
 ridge_status engine_open(run_engine *out, const engine_config *config, ridge_error *err)
 {
     memset(out, 0, sizeof *out);
-    ridge_ctx_options options = context_options(config);
+    ridge_ctx_options options = engine_context_options(config);
     ridge_status status = ridge_machine_open(&out->machine, err);
     if (status == RIDGE_OK)
         status = place(out, &options, config, err);
@@ -125,7 +125,7 @@ void engine_enter(run_engine *engine)
 
 ridge_status engine_dry_context(ridge_ctx **out, const engine_config *config, ridge_error *err)
 {
-    ridge_ctx_options options = context_options(config);
+    ridge_ctx_options options = engine_context_options(config);
     options.dry_run = true;
     return ridge_ctx_create(out, &options, err);
 }

@@ -28,6 +28,9 @@ ridge_isa engine_isa(const engine_config *config);
 
 bool engine_config_equal(const engine_config *a, const engine_config *b);
 
+/* What makes a context choose the config's variants. Threads and memory are left at their defaults. */
+ridge_ctx_options engine_context_options(const engine_config *config);
+
 /* A context that chooses the same variants as an engine would, and computes nothing. */
 ridge_status engine_dry_context(ridge_ctx **out, const engine_config *config, ridge_error *err);
 

@@ -3,6 +3,7 @@
 #define RIDGE_MEASURE_OPTIONS_H
 
 #include <ridge/cpu.h>
+#include <ridge/encoder.h>
 #include <ridge/numa.h>
 #include <ridge/recipe.h>
 
@@ -108,6 +109,11 @@ typedef struct {
     const char *system, *draft;
     real_option temperature, top_p;
     size_t top_k, draft_tokens, context, shared_prefix;
+    /* Of encoders. */
+    size_list workers, chunks;
+    size_t overlap;
+    ridge_chunk_pooling pooling;
+    bool pairs;
     /* Of `ridge kernels`. */
     gemm_shape_list shapes;
     const char *variants[2];
