@@ -124,11 +124,27 @@ static void read_labels(ridge_config *config, ridge_fields *fields)
         ridge_fields_refuse(fields, RIDGE_NO_MEMORY, "out of memory");
 }
 
+static void read_framing(ridge_config *config, const ridge_fields *fields)
+{
+    static const char *const keys[RIDGE_MAX_FRAMING] = {"cls_token_id", "sep_token_id", "bos_token_id",
+                                                        "eos_token_id"};
+    for (size_t i = 0; i < RIDGE_MAX_FRAMING; i++) {
+        const json_t *value = ridge_field(fields, keys[i]);
+        const double id = json_number_value(value);
+        bool wanted = json_is_number(value) && id >= 0 && id < (double)config->info.vocab;
+        for (size_t known = 0; wanted && known < config->n_framing; known++)
+            wanted = config->framing[known] != (int32_t)id;
+        if (wanted)
+            config->framing[config->n_framing++] = (int32_t)id;
+    }
+}
+
 void ridge_config_encoder_head(ridge_config *config, ridge_fields *fields)
 {
     ridge_model_info *info = &config->info;
     const char *name = saved_class(fields);
     config->mask = RIDGE_MASK_NONE;
+    read_framing(config, fields);
     if (class_is(name, "ForSequenceClassification")) {
         info->kind = RIDGE_MODEL_CLASSIFIER;
         read_labels(config, fields);

@@ -9,6 +9,7 @@
 #include "models/fields.h"
 
 #define RIDGE_MAX_EOS 64
+#define RIDGE_MAX_FRAMING 4
 #define RIDGE_MAX_LAYERS 1024
 #define RIDGE_MAX_CONTEXT (1 << 24) /* positions are exact as floats up to here */
 
@@ -26,6 +27,9 @@ typedef struct {
     bool norm_bias;
     bool tied; /* the output head is the token embeddings */
     size_t token_types;
+    /* The tokens that an encoder's config says open and close every input. */
+    int32_t framing[RIDGE_MAX_FRAMING];
+    size_t n_framing;
     size_t first_position; /* the row of the position table that the first token takes */
 
     /* Attention. */

@@ -185,12 +185,41 @@ void ridge_declare_table(ridge_manifest *manifest, ridge_matrix *w, const char *
     add_table(manifest, w, name, rows, &ridge_format_f32);
 }
 
+/* A framing token is in every input, so its rounding error shifts every answer alike; and ModernBERT's have
+ * outliers. Our GGUF files hold these rows as tensors of their own. */
+static void add_framing_row(ridge_manifest *manifest, ridge_matrix *w, const char *name, int32_t id,
+                            bool quantized)
+{
+    const size_t width = manifest->source->config.info.width;
+    char ending[24], whole[RIDGE_MAX_NAME];
+    snprintf(ending, sizeof ending, ".row%d", id);
+    ridge_entry entry = {.matrix = w};
+    if (has(manifest, name, ending)) {
+        add_piece(manifest, &entry, name, ending, 1, width);
+    } else if (quantized && manifest->source->checkpoint) {
+        ridge_piece *piece = &entry.pieces[entry.n_pieces++];
+        find(piece->name, manifest, manifest->scope, name, ending);
+        piece->tensor = find(whole, manifest, manifest->scope, name, ".weight");
+        piece->skipped = (size_t)id;
+        piece->rows = entry.rows = 1;
+    } else {
+        return;
+    }
+    add_matrix(manifest, &entry, "embeddings", &ridge_format_f32, width, false);
+    manifest->model->stats.parameters -= width;
+}
+
 void ridge_declare_tokens(ridge_manifest *manifest, const char *name)
 {
+    const ridge_config *config = &manifest->source->config;
+    const ridge_format *named = manifest->recipe->parts[RIDGE_PART_EMB];
+    const ridge_format *format = named ? named : manifest->recipe->base;
     ridge_weights *weights = &manifest->model->weights;
-    weights->tokens = &weights->token_table;
-    add_table(manifest, &weights->token_table, name, manifest->source->config.info.vocab,
-              manifest->recipe->parts[RIDGE_PART_EMB]);
+    weights->tokens = weights->token_tables;
+    add_table(manifest, weights->token_tables, name, config->info.vocab, named);
+    for (size_t i = 0; i < config->n_framing; i++)
+        add_framing_row(manifest, &weights->token_tables[1 + i], name, config->framing[i],
+                        format && format->block > 1);
 }
 
 void ridge_declare_tokens_and_head(ridge_manifest *manifest, const char *tokens, const char *head)

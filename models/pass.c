@@ -1,6 +1,8 @@
 #include "models/pass.h"
 
 #include "kernels/core/common.h"
+#include <ridge/kernel/gemm.h>
+
 #include "kernels/core/ctx.h"
 
 #include <math.h>
@@ -42,6 +44,13 @@ void ridge_pass_set_turns(ridge_pass *pass)
 void ridge_embed_tokens(ridge_pass *pass, const ridge_weights *w)
 {
     ridge_lookup(pass->ctx, pass->x, w->tokens, pass->tokens, false);
+    for (size_t i = 0; i < pass->config->n_framing; i++) {
+        const ridge_matrix *exact = &w->tokens[1 + i];
+        for (size_t row = 0; exact->data && row < pass->x.rows; row++)
+            if (pass->tokens[row] == pass->config->framing[i])
+                exact->layout->unpack(ridge_mat_row(pass->x, row), exact->data, 0, exact->format,
+                                      exact->cols);
+    }
 }
 
 static size_t count_wanted(const ridge_pass *pass)

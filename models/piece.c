@@ -29,13 +29,14 @@ ridge_status ridge_piece_open(ridge_piece_reader *out, const ridge_piece *piece,
                           "%s: tensor %s is a transposed view; save a .contiguous() copy of it", tensor->path,
                           tensor->name);
     const size_t cols = cols_of(piece), size = tensor->format->row_bytes(1);
+    const size_t rows = tensor->shape[piece->order.transposed ? 1 : 0];
     assert(tensor->format->block == 1 && (size == sizeof(float) || size == sizeof(uint16_t)));
     out->columns = malloc(cols * count * size);
     if (!out->columns)
         return ridge_out_of_memory(err);
     for (size_t col = 0; col < cols; col++)
         RIDGE_TRY(ridge_tensor_read(out->columns + col * count * size, tensor,
-                                    (col * piece->rows + first) * size, count * size, err));
+                                    (col * rows + piece->skipped + first) * size, count * size, err));
     return RIDGE_OK;
 }
 
@@ -104,5 +105,5 @@ ridge_status ridge_piece_read(void *dst, const ridge_piece_reader *reader, size_
     const size_t row_bytes = tensor->format->row_bytes(cols_of(piece));
     if (reordered)
         return read_reordered(dst, piece, first, first + count, row_bytes, err);
-    return ridge_tensor_read(dst, tensor, first * row_bytes, count * row_bytes, err);
+    return ridge_tensor_read(dst, tensor, (piece->skipped + first) * row_bytes, count * row_bytes, err);
 }

@@ -28,7 +28,7 @@ static inline size_t ridge_paired_row(size_t row, size_t head_dim)
 typedef struct {
     char name[RIDGE_MAX_NAME];
     const ridge_tensor *tensor; /* NULL for random weights */
-    size_t rows;
+    size_t rows, skipped;       /* it starts after so many of the tensor's rows */
     ridge_row_order order;
 } ridge_piece;
 

@@ -18,8 +18,10 @@ typedef struct {
 } ridge_layer;
 
 typedef struct {
-    const ridge_matrix *tokens; /* &token_table, or &head where the two are tied */
-    ridge_matrix token_table, positions, token_types;
+    const ridge_matrix *tokens; /* token_tables, or &head where the two are tied */
+    /* The token embeddings; then, if those are quantized, the exact row of each framing token. */
+    ridge_matrix token_tables[1 + RIDGE_MAX_FRAMING];
+    ridge_matrix positions, token_types;
     ridge_norm embedding_norm, final_norm, pooler_norm;
     ridge_layer *layers;
     ridge_matrix pooler, head;

@@ -103,7 +103,8 @@ static void a_file_gives_the_bits_of_quantizing_on_the_fly(void **state)
         {"BertForTokenClassification", NULL, "int8+emb=int4", -1, "an encoder"},
         {"DistilBertForSequenceClassification", NULL, "q8_0", 7, "an encoder"},
         {"RobertaForMaskedLM", NULL, "int8", -1, "an encoder"},
-        {"ModernBertForSequenceClassification", NULL, "int4", -1, "an encoder"},
+        {"ModernBertForSequenceClassification", "{\"cls_token_id\":2,\"sep_token_id\":3}", "int4", -1,
+         "an encoder"},
     };
     for (size_t i = 0; i < RIDGE_COUNT(cases); i++) {
         const char *folder =

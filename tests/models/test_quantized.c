@@ -126,6 +126,27 @@ static void tied_parts_may_differ(void **state)
     assert_true(error > 0.02 && error < 0.1);
 }
 
+static void framing_tokens_keep_their_embeddings(void **state)
+{
+    (void)state;
+    const char *folder = tiny_write(&(tiny_options){
+        .architecture = "ModernBertModel",
+        .config = "{\"cls_token_id\": 2, \"sep_token_id\": 3, \"eos_token_id\": 3, \"bos_token_id\": 999}"});
+    rig exact = rig_open(folder, "f32", (ridge_ctx_options){0});
+    rig rounded = rig_open(folder, "f32+emb=int4", (ridge_ctx_options){0});
+    assert_int_equal(rounded.stats->parameters, exact.stats->parameters);
+    const int32_t tokens[] = {2, 3, 7};
+    for (size_t count = 2; count <= 3; count++) {
+        float *want = rig_run(&exact, tokens, count), *got = rig_run(&rounded, tokens, count);
+        const bool same = memcmp(want, got, count * exact.info->width * sizeof *got) == 0;
+        assert_true(same == (count == 2));
+        free(want);
+        free(got);
+    }
+    rig_close(&rounded);
+    rig_close(&exact);
+}
+
 int main(void)
 {
     tiny_options llama = {.config = "{\"attention_bias\": true, \"mlp_bias\": true}"};
@@ -145,6 +166,7 @@ int main(void)
         cmocka_unit_test(each_part_costs_a_little),
         cmocka_unit_test(a_recipe_that_cannot_be_followed_says_so),
         cmocka_unit_test(tied_parts_may_differ),
+        cmocka_unit_test(framing_tokens_keep_their_embeddings),
         cmocka_unit_test(stored_is_the_format_of_the_file),
     };
     return test_exit_status(cmocka_run_group_tests(tests, NULL, NULL));
