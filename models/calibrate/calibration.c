@@ -49,9 +49,9 @@ static ridge_status check_text(const sample_file *file, ridge_error *err)
 /* A passage that is cut short ends before a blank if there is one near, and never within a character. */
 static size_t passage_length(const char *text, size_t left, size_t most, bool lines)
 {
-    const char *newline = lines ? memchr(text, '\n', ridge_min(left, most)) : NULL;
-    if (newline)
-        return (size_t)(newline - text) + 1;
+    for (size_t i = 0; lines && i < ridge_min(left, most); i++)
+        if (text[i] == '\n' || text[i] == '\r')
+            return i + 1;
     if (left <= most)
         return left;
     for (size_t length = most; length > most / 2; length--)
