@@ -92,6 +92,8 @@ typedef struct {
     size_t seed;
     const char *task, *data, *data_dir, *reference;
     const char *text_column, *label_column, *choice_columns, *encoding;
+    const char *split, *subset, *group_by, *pair_column, *flipped;
+    size_t sample; /* 0 if not given */
     const char *protocol, *prompt_template, *label_words;
     size_t window, stride; /* 0 if not given */
     bool reference_first, sensitivity;

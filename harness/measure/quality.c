@@ -29,7 +29,8 @@ ridge_status quality_check_options(const run_options *options, bool task_require
                           options->label_column || options->no_header || options->encoding ||
                           options->choice_columns || options->protocol || options->window ||
                           options->stride || options->prompt_template || options->label_words ||
-                          options->reference_first;
+                          options->reference_first || options->split || options->subset || options->sample ||
+                          options->group_by || options->pair_column || options->flipped;
     if (!options->task && describes_task)
         return ridge_fail(err, RIDGE_INVALID,
                           "--data, --limit, --reference and the like need a --task; the tasks are %s", known);
@@ -102,28 +103,38 @@ static void record_task(run_result *result, const task_info *info)
         result_warn(result, "%s", info->notes[i]);
 }
 
+task_options quality_task_options(const run_job *job)
+{
+    const run_options *options = job->options;
+    return (task_options){.name = options->task,
+                          .data = options->data,
+                          .data_dir = options->data_dir,
+                          .split = options->split,
+                          .subset = options->subset,
+                          .sample = options->sample,
+                          .group_by = options->group_by,
+                          .pair_column = options->pair_column,
+                          .limit = options->limit,
+                          .text_column = options->text_column,
+                          .label_column = options->label_column,
+                          .choice_columns = options->choice_columns,
+                          .protocol = options->protocol,
+                          .window = options->window,
+                          .stride = options->stride,
+                          .template = options->prompt_template,
+                          .label_words = options->label_words,
+                          .no_header = options->no_header,
+                          .encoding = options->encoding,
+                          .seed = options->seed,
+                          .progress = job->progress};
+}
+
 ridge_status quality_open_task(quality_task **out, const run_job *job, const ridge_source *source,
                                task_subject reference, ridge_error *err)
 {
-    const run_options *options = job->options;
-    task_options wanted = {.name = options->task,
-                           .model = {options->model, ridge_source_info(source)},
-                           .reference = reference,
-                           .data = options->data,
-                           .data_dir = options->data_dir,
-                           .limit = options->limit,
-                           .text_column = options->text_column,
-                           .label_column = options->label_column,
-                           .choice_columns = options->choice_columns,
-                           .protocol = options->protocol,
-                           .window = options->window,
-                           .stride = options->stride,
-                           .template = options->prompt_template,
-                           .label_words = options->label_words,
-                           .no_header = options->no_header,
-                           .encoding = options->encoding,
-                           .seed = options->seed,
-                           .progress = job->progress};
+    task_options wanted = quality_task_options(job);
+    wanted.model = (task_subject){job->options->model, ridge_source_info(source)};
+    wanted.reference = reference;
     RIDGE_TRY(task_open(out, &wanted, err));
     record_task(job->result, task_get_info(*out));
     return RIDGE_OK;

@@ -7,6 +7,9 @@
 /* Refuses what the options alone show to be wrong, so that no model is downloaded for nothing. */
 ridge_status quality_check_options(const run_options *options, bool task_required, ridge_error *err);
 
+/* What the job's options say of its task and data. The models are left zeroed. */
+task_options quality_task_options(const run_job *job);
+
 /* Opens the job's task for a model, and describes it in the result. reference is zeroed, unless it is another
  * model. */
 ridge_status quality_open_task(quality_task **out, const run_job *job, const ridge_source *source,

@@ -3,10 +3,15 @@ file(STRINGS tasks.def tasks REGEX "^TASK\\(")
 list(TRANSFORM tasks REPLACE "^TASK\\((.*)\\)$" "\\1.c")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tasks.def)
 
+pkg_check_modules(TASK_DEPS REQUIRED IMPORTED_TARGET libzip)
+target_link_libraries(ridge_harness PRIVATE PkgConfig::TASK_DEPS)
+
 target_sources(ridge_harness PRIVATE
     ${tasks}
     choice_table.c
     columns.c
+    corpus.c
+    corpus_files.c
     data_table.c
     dataset.c
     decisions.c
@@ -21,6 +26,7 @@ target_sources(ridge_harness PRIVATE
     notes.c
     prompt.c
     questions.c
+    rows.c
     scores.c
     scoring.c
     softmax.c

@@ -24,19 +24,21 @@ static size_t count_characters(const char *text)
 static ridge_status add_questions(quality_task *task, const choice_table *table, ridge_error *err)
 {
     choice_state *state = task->state;
-    size_t count = task_take(task, "items", table->count);
+    size_t count;
+    RIDGE_TRY(task_take(&count, task, "items", table->count, err));
     state->truth = calloc(count, sizeof *state->truth);
     state->characters = calloc(count * table->n_choices, sizeof *state->characters);
     if (!state->truth || !state->characters)
         return ridge_out_of_memory(err);
-    for (size_t item = 0, next = 0; item < count; item++) {
+    for (size_t at = 0, next = 0; at < count; at++) {
+        size_t item = task->chosen[at];
         const char *choices[MAX_CHOICES];
         question_text text = {.context = data_table_cell(&table->table, table->first + item, table->context),
                               .continuations = choices,
                               .count = choice_table_row(choices, table, item),
                               .line = table->table.rows[table->first + item].line};
         RIDGE_TRY(prompt_add(state->sets, task, text, err));
-        state->truth[item] = table->truth[item];
+        state->truth[at] = table->truth[item];
         for (size_t i = 0; i < text.count; i++)
             state->characters[next++] = count_characters(choices[i]);
     }

@@ -231,7 +231,9 @@ static ridge_status read_labels(choice_table *t, task_notes *notes, ridge_error 
 static ridge_status read_answers(choice_table *t, const quality_task *task, ridge_error *err)
 {
     char *text;
-    RIDGE_TRY(task_read_dataset(&text, task, task->kind->data->answers, err));
+    char path[PATH_MAX];
+    size_t size;
+    RIDGE_TRY(task_read_dataset(&text, &size, path, &task->options, task->kind->data->answers, err));
     char *at = text;
     for (size_t item = 0; item < t->count; item++)
         t->truth[item] = (uint32_t)strtoul(at, &at, 10);

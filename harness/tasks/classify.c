@@ -70,7 +70,7 @@ static ridge_status decide_by_head(const task_run *run, ridge_error *err)
                 decisions[done] = state->labels[run->side][best];
             else
                 status = ridge_fail(err, RIDGE_INVALID, "%s, line %zu: the model's output is not finite",
-                                    task->path, state->lines[done]);
+                                    task->path, state->texts.rows[done].line);
         }
     }
     free(logits);
@@ -119,7 +119,7 @@ static ridge_sequence item_sequence(const quality_task *task, size_t index)
 
 const task_protocol classify_protocol = {
     .model_kinds = 1U << RIDGE_MODEL_CLASSIFIER | 1U << RIDGE_MODEL_DECODER,
-    .takes = TAKES_COLUMNS | TAKES_TEMPLATE | TAKES_LABEL_WORDS,
+    .takes = TAKES_CORPUS | TAKES_COLUMNS | TAKES_TEMPLATE | TAKES_LABEL_WORDS,
     .state_bytes = sizeof(example_set),
     .prepare = examples_prepare,
     .run = decide,

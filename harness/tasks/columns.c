@@ -8,6 +8,25 @@ enum {
     MAX_TITLE_ROWS = 20
 };
 
+typedef struct {
+    char text[32];
+} option_name;
+
+static option_name option_of(const data_column *column)
+{
+    option_name name;
+    if (column->option)
+        snprintf(name.text, sizeof name.text, "%s", column->option);
+    else
+        snprintf(name.text, sizeof name.text, "--%s-column", column->role);
+    return name;
+}
+
+static bool may_be_absent(const data_column *column)
+{
+    return column->optional && !column->choice;
+}
+
 static bool chosen_by_number(size_t *index, const data_column *column)
 {
     size_t number;
@@ -63,7 +82,9 @@ static ridge_status find_in_header(data_column *column, const data_table *table,
                                    ridge_error *err)
 {
     size_t matches = match_column(column, table, header);
-    if (matches == 1)
+    if (matches == 0)
+        column->index = COLUMN_ABSENT;
+    if (matches == 1 || (matches == 0 && may_be_absent(column)))
         return RIDGE_OK;
     char names[400] = "";
     for (size_t i = 0; i < table->rows[header].count; i++) {
@@ -74,11 +95,11 @@ static ridge_status find_in_header(data_column *column, const data_table *table,
             ridge_list_append(names, sizeof names, quoted);
     }
     if (matches > 1)
-        return ridge_fail(err, RIDGE_INVALID, "%s: any of %s could be the %s; choose with --%s-column",
-                          table->path, names, column->role, column->role);
+        return ridge_fail(err, RIDGE_INVALID, "%s: any of %s could be the %s; choose with %s", table->path,
+                          names, column->role, option_of(column).text);
     if (column->choice)
-        return ridge_fail(err, RIDGE_INVALID, "%s has no column '%s' for --%s-column; it has %s", table->path,
-                          column->choice, column->role, names);
+        return ridge_fail(err, RIDGE_INVALID, "%s has no column '%s' for %s; it has %s", table->path,
+                          column->choice, option_of(column).text, names);
     return ridge_fail(err, RIDGE_INVALID, "%s has no %s column among %s; name it with --%s-column%s",
                       table->path, column->role, names, column->role,
                       table->keyed ? "" : ", or pass --no-header if that row is data");
@@ -90,12 +111,15 @@ static ridge_status find_without_header(data_column *columns, size_t count, size
     if (table->keyed)
         return ridge_fail(err, RIDGE_INVALID, "%s is JSON Lines, to which --no-header does not apply",
                           table->path);
+    size_t needed = 0;
+    for (size_t i = 0; i < count; i++)
+        columns[i].index = may_be_absent(&columns[i]) ? COLUMN_ABSENT : needed++;
     for (size_t i = 0; i < count; i++) {
-        columns[i].index = i;
-        if (columns[i].choice ? !chosen_by_number(&columns[i].index, &columns[i]) : width > count)
-            return ridge_fail(err, RIDGE_INVALID,
-                              "%s has %zu columns and no header; give --%s-column a number from 1",
-                              table->path, width, columns[i].role);
+        if (may_be_absent(&columns[i]))
+            continue;
+        if (columns[i].choice ? !chosen_by_number(&columns[i].index, &columns[i]) : width > needed)
+            return ridge_fail(err, RIDGE_INVALID, "%s has %zu columns and no header; give %s a number from 1",
+                              table->path, width, option_of(&columns[i]).text);
     }
     return RIDGE_OK;
 }
@@ -130,7 +154,8 @@ static ridge_status check_cells(const data_column *columns, size_t count, const 
 {
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < i; j++)
-            if (columns[i].index == columns[j].index)
+            if (columns[i].index == columns[j].index && columns[i].index != COLUMN_ABSENT &&
+                !columns[i].option)
                 return ridge_fail(err, RIDGE_INVALID,
                                   "%s: column %zu cannot be both the %s and the %s; give --%s-column and "
                                   "--%s-column",
@@ -139,7 +164,7 @@ static ridge_status check_cells(const data_column *columns, size_t count, const 
     for (size_t row = first_row; row < table->n_rows; row++) {
         for (size_t i = 0; i < count; i++) {
             const char *cell = data_table_cell(table, row, columns[i].index);
-            if (!cell || !*cell)
+            if (!cell || (!*cell && columns[i].index != COLUMN_ABSENT && !columns[i].may_be_empty))
                 return ridge_fail(err, RIDGE_INVALID, "%s, line %zu: the %s is %s", table->path,
                                   table->rows[row].line, columns[i].role,
                                   cell ? "missing" : "an array or an object, not a single value");

@@ -4,11 +4,16 @@
 
 #include "harness/tasks/data_table.h"
 
+#define COLUMN_ABSENT SIZE_MAX
+
 typedef struct {
     const char *role;         /* "text" for the column that --text-column chooses */
     const char *choice;       /* that option's value, a name or a number from 1; or NULL */
     const char *const *names; /* what such a column is usually called, then NULL */
     size_t index;             /* the result */
+    const char *option;       /* if it is not --ROLE-column */
+    bool optional;            /* unless it is chosen, it may be COLUMN_ABSENT */
+    bool may_be_empty;
 } data_column;
 
 /* Sets each column's index, and *first_row to the first row of data. The header is the first row that names

@@ -16,6 +16,7 @@ typedef struct {
     /* Set by the caller. In JSON Lines, strings keep their space, and an array under KEY makes the columns
      * KEY[0], KEY[1] and so on. */
     bool verbatim;
+    bool join_arrays; /* set by the caller: an array of plain values is one cell, with commas between */
     data_row *rows;
     size_t n_rows, rows_room;
     char **cells;

@@ -15,7 +15,7 @@ typedef struct dataset {
     /* Set if the source has CRLF line ends, to its digest. Every CR is deleted before sha256 is checked. */
     const char *crlf_sha256;
     const char *credit;
-    const char *const *classes; /* what the labels 0, 1, ... mean, then NULL; NULL if there are none */
+    const char *group; /* of all its rows, such as their language; or NULL */
     const struct dataset
         *answers; /* a file with a label for each row, one a line; NULL if rows have theirs */
 } dataset;

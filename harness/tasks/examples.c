@@ -1,6 +1,7 @@
 #include "harness/tasks/examples.h"
 
-#include "harness/tasks/columns.h"
+#include "harness/tasks/corpus_source.h"
+#include "harness/tasks/data_table.h"
 #include "harness/tasks/labels.h"
 #include "harness/tasks/prompt.h"
 #include "kernels/core/common.h"
@@ -12,59 +13,27 @@ enum {
     LABEL_LIST = 400
 };
 
-/* The rows to score, and where their text and label are. */
-typedef struct {
-    data_table table;
-    size_t first, text, label;
-} labelled_rows;
-
-static ridge_status find_rows(labelled_rows *rows, quality_task *task, ridge_error *err)
-{
-    static const char *const text_names[] = {"text",    "sentence", "review",   "tweet", "content",
-                                             "comment", "message",  "document", "input", NULL};
-    static const char *const label_names[] = {"label",     "labels", "class", "category",
-                                              "sentiment", "target", NULL};
-    const task_options *options = &task->options;
-    data_column columns[] = {
-        {.role = "text", .choice = options->text_column, .names = text_names},
-        {.role = "label", .choice = options->label_column, .names = label_names},
-    };
-    RIDGE_TRY(columns_find(columns, RIDGE_COUNT(columns), &rows->first, &task->notes, &rows->table,
-                           options->no_header, err));
-    rows->text = columns[0].index;
-    rows->label = columns[1].index;
-    return RIDGE_OK;
-}
-
 /* Columns that are chosen by number would make a header of any row. */
-static ridge_status check_header(const quality_task *task, const labelled_rows *rows, ridge_error *err)
+static ridge_status check_header(const example_set *state, ridge_error *err)
 {
-    const example_set *state = task->state;
-    const task_options *options = &task->options;
+    const corpus *texts = &state->texts;
     uint32_t label;
-    size_t number;
-    if (!options->no_header && !rows->table.keyed && options->label_column &&
-        text_whole_number(&number, options->label_column) &&
-        label_find(&label, &state->infos[0], data_table_cell(&rows->table, rows->first - 1, rows->label)))
+    if (texts->header_label && label_find(&label, &state->infos[0], texts->header_label))
         return ridge_fail(err, RIDGE_INVALID,
                           "%s, line %zu: the header holds a label; pass --no-header if this row is data",
-                          task->path, rows->table.rows[rows->first - 1].line);
+                          texts->path, texts->header_line);
     return RIDGE_OK;
 }
 
 /* A named data set's classes, as the labels of a model. */
-static ridge_model_info classes_of(const dataset *data)
+static ridge_model_info classes_of(const corpus *texts)
 {
-    ridge_model_info info = {.labels = data->classes};
-    while (info.labels[info.output_width])
-        info.output_width++;
-    return info;
+    return (ridge_model_info){.labels = texts->labels.names, .output_width = texts->labels.count};
 }
 
 /* Sets the infos. A decoder's labels are the data set's, or those of a classifier that it is compared with.
  */
-static ridge_status choose_labels(example_set *state, quality_task *task, const labelled_rows *rows,
-                                  ridge_error *err)
+static ridge_status choose_labels(example_set *state, quality_task *task, ridge_error *err)
 {
     const task_options *options = &task->options;
     const ridge_model_info *known = NULL;
@@ -84,15 +53,14 @@ static ridge_status choose_labels(example_set *state, quality_task *task, const 
         return RIDGE_OK;
 
     ridge_model_info classes;
-    if (task->kind->data) {
-        classes = classes_of(task->kind->data);
+    if (task->kind->corpus) {
+        classes = classes_of(&state->texts);
         known = &classes;
     }
     RIDGE_TRY(prompt_choose(task, err));
     label_words *words = &state->words;
-    RIDGE_TRY(options->label_words
-                  ? label_words_parse(words, options->label_words, known, err)
-                  : label_words_collect(words, known, &rows->table, rows->first, rows->label, err));
+    RIDGE_TRY(options->label_words ? label_words_parse(words, options->label_words, known, err)
+                                   : label_words_collect(words, known, &state->texts, err));
     task->info.label_words = words->description;
     for (ridge_model_info *info = state->infos; info < state->infos + task->n_sides; info++) {
         if (info->kind == RIDGE_MODEL_DECODER) {
@@ -104,18 +72,17 @@ static ridge_status choose_labels(example_set *state, quality_task *task, const 
 }
 
 /* One's own file speaks of the model's labels. */
-static ridge_status read_labels(example_set *state, quality_task *task, const labelled_rows *rows,
-                                ridge_error *err)
+static ridge_status read_labels(example_set *state, quality_task *task, ridge_error *err)
 {
     char known[LABEL_LIST];
     labels_describe(known, sizeof known, &state->infos[0]);
     bool by_position = false;
     for (size_t i = 0; i < state->count; i++) {
-        const char *cell = data_table_cell(&rows->table, rows->first + i, rows->label);
+        const char *cell = state->texts.rows[i].label;
         label_match match = label_find(&state->truth[i], &state->infos[0], cell);
         if (match == LABEL_UNKNOWN)
             return ridge_fail(err, RIDGE_INVALID, "%s, line %zu: unknown label '%.*s'; the model's are %s",
-                              task->path, state->lines[i], text_excerpt(cell), cell, known);
+                              task->path, state->texts.rows[i].line, text_excerpt(cell), cell, known);
         by_position |= match == LABEL_BY_POSITION;
     }
     if (by_position)
@@ -124,11 +91,10 @@ static ridge_status read_labels(example_set *state, quality_task *task, const la
 }
 
 /* A named data set numbers its own classes, which a model may have in another order. */
-static ridge_status read_classes(example_set *state, quality_task *task, const labelled_rows *rows,
-                                 ridge_error *err)
+static ridge_status read_classes(example_set *state, quality_task *task, ridge_error *err)
 {
     const task_subject *model = &(task_subject){task->options.model.name, &state->infos[0]};
-    ridge_model_info data = classes_of(task->kind->data);
+    ridge_model_info data = classes_of(&state->texts);
     char wanted[LABEL_LIST], known[LABEL_LIST];
     labels_describe(wanted, sizeof wanted, &data);
     labels_describe(known, sizeof known, model->info);
@@ -137,13 +103,8 @@ static ridge_status read_classes(example_set *state, quality_task *task, const l
     if (!labels)
         return ridge_out_of_memory(err);
     label_match match = labels_align(labels, model->info, data.labels, data.output_width);
-    for (size_t i = 0; i < state->count && match != LABEL_UNKNOWN; i++) {
-        uint32_t class;
-        if (label_find(&class, &data, data_table_cell(&rows->table, rows->first + i, rows->label)))
-            state->truth[i] = labels[class];
-        else
-            match = LABEL_UNKNOWN;
-    }
+    for (size_t i = 0; i < state->count && match != LABEL_UNKNOWN; i++)
+        state->truth[i] = labels[state->texts.rows[i].label_index];
     free(labels);
     if (match == LABEL_UNKNOWN)
         return ridge_fail(err, RIDGE_INVALID,
@@ -197,7 +158,7 @@ static ridge_status append_item(model_inputs *inputs, size_t item, const ridge_t
     return RIDGE_OK;
 }
 
-static ridge_status tokenize_items(model_inputs *inputs, const labelled_rows *rows, size_t count,
+static ridge_status tokenize_items(model_inputs *inputs, const corpus *texts, size_t count,
                                    const ridge_tokenizer *tokenizer, const task_subject *subject,
                                    ridge_error *err)
 {
@@ -207,65 +168,51 @@ static ridge_status tokenize_items(model_inputs *inputs, const labelled_rows *ro
     ridge_tokens tokens = {0};
     ridge_status status = RIDGE_OK;
     for (size_t i = 0; i < count && status == RIDGE_OK; i++) {
-        const char *text = data_table_cell(&rows->table, rows->first + i, rows->text);
+        const char *text = texts->rows[i].text;
         ridge_error cause;
         status = ridge_tokenize(&tokens, tokenizer, text, strlen(text), true, &cause);
         if (status == RIDGE_OK)
             status = append_item(inputs, i, &tokens, subject, &cause);
         if (status != RIDGE_OK)
-            ridge_error_set(err, status, "%s, line %zu: %s", rows->table.path,
-                            rows->table.rows[rows->first + i].line, cause.message);
+            ridge_error_set(err, status, "%s, line %zu: %s", texts->rows[i].path, texts->rows[i].line,
+                            cause.message);
     }
     ridge_tokens_release(&tokens);
     return status;
 }
 
-static ridge_status prompt_items(example_set *state, quality_task *task, const labelled_rows *rows,
-                                 ridge_error *err)
+static ridge_status prompt_items(example_set *state, quality_task *task, ridge_error *err)
 {
     for (size_t i = 0; i < state->count; i++) {
-        question_text text = {.context = data_table_cell(&rows->table, rows->first + i, rows->text),
+        question_text text = {.context = state->texts.rows[i].text,
                               .continuations = (const char *const *)state->words.words,
                               .count = state->words.count,
-                              .line = state->lines[i]};
+                              .line = state->texts.rows[i].line};
         RIDGE_TRY(prompt_add(state->prompts, task, text, err));
     }
     return RIDGE_OK;
 }
 
-static ridge_status read_items(quality_task *task, labelled_rows *rows, const data_text *text,
-                               ridge_error *err)
+ridge_status examples_prepare(quality_task *task, const data_text *text, ridge_error *err)
 {
+    (void)text;
     example_set *state = task->state;
-    RIDGE_TRY(data_table_read(&rows->table, &task->notes, text, err));
-    RIDGE_TRY(find_rows(rows, task, err));
-    RIDGE_TRY(choose_labels(state, task, rows, err));
+    RIDGE_TRY(task_read_corpus(&state->texts, task, CORPUS_LABELLED, err));
+    RIDGE_TRY(choose_labels(state, task, err));
     for (size_t side = 0; side < task->n_sides; side++)
         RIDGE_TRY(align_outputs(state, task, side, err));
-    RIDGE_TRY(check_header(task, rows, err));
-    state->count = task_take(task, "items", rows->table.n_rows - rows->first);
+    RIDGE_TRY(check_header(state, err));
+    state->count = state->texts.count;
     state->truth = calloc(state->count, sizeof *state->truth);
-    state->lines = calloc(state->count, sizeof *state->lines);
-    if (!state->truth || !state->lines)
+    if (!state->truth)
         return ridge_out_of_memory(err);
-    for (size_t i = 0; i < state->count; i++)
-        state->lines[i] = rows->table.rows[rows->first + i].line;
-
-    RIDGE_TRY(task->kind->data ? read_classes(state, task, rows, err) : read_labels(state, task, rows, err));
+    RIDGE_TRY(task->kind->corpus ? read_classes(state, task, err) : read_labels(state, task, err));
     task->outcome_bytes = state->count * sizeof(uint32_t);
     for (size_t side = 0; side < task->n_sides; side++)
         if (state->infos[side].kind != RIDGE_MODEL_DECODER)
-            RIDGE_TRY(tokenize_items(&state->inputs[side], rows, state->count, task->sides[side].tokenizer,
-                                     &task->sides[side].subject, err));
-    return state->words.count ? prompt_items(state, task, rows, err) : RIDGE_OK;
-}
-
-ridge_status examples_prepare(quality_task *task, const data_text *text, ridge_error *err)
-{
-    labelled_rows rows = {0};
-    ridge_status status = read_items(task, &rows, text, err);
-    data_table_release(&rows.table);
-    return status;
+            RIDGE_TRY(tokenize_items(&state->inputs[side], &state->texts, state->count,
+                                     task->sides[side].tokenizer, &task->sides[side].subject, err));
+    return state->words.count ? prompt_items(state, task, err) : RIDGE_OK;
 }
 
 void examples_release(void *memory)
@@ -279,5 +226,5 @@ void examples_release(void *memory)
     questions_release(state->prompts);
     label_words_release(&state->words);
     free(state->truth);
-    free(state->lines);
+    corpus_release(&state->texts);
 }

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     size_t count;
     uint32_t *truth;
-    size_t *lines;
+    corpus texts;
     label_words words; /* a decoder's outputs */
     /* For each side: the model, with a decoder's labels filled in as if it were a classifier; the candidates'
      * label for each of its outputs; and the items, in the form for its kind. */

@@ -5,15 +5,16 @@
 
 #include <jansson.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
     MAX_KEYS = 1024
 };
 
-static ridge_status add_value(data_table *table, const json_t *value, ridge_error *err)
+/* NULL for an array or an object. */
+static const char *text_of(char number[32], const json_t *value)
 {
-    char number[32];
     const char *chars = NULL;
     if (!value || json_is_null(value)) {
         chars = "";
@@ -22,9 +23,36 @@ static ridge_status add_value(data_table *table, const json_t *value, ridge_erro
     } else if (json_is_boolean(value)) {
         chars = json_is_true(value) ? "true" : "false";
     } else if (json_is_number(value)) {
-        snprintf(number, sizeof number, "%.15g", json_number_value(value));
+        snprintf(number, 32, "%.15g", json_number_value(value));
         chars = number;
     }
+    return chars;
+}
+
+static ridge_status add_joined(data_table *table, const json_t *array, ridge_error *err)
+{
+    char *joined = NULL, number[32];
+    size_t length;
+    FILE *stream = open_memstream(&joined, &length);
+    if (!stream)
+        return ridge_out_of_memory(err);
+    const char *item = "";
+    for (size_t i = 0; i < json_array_size(array) && item; i++) {
+        item = text_of(number, json_array_get(array, i));
+        fprintf(stream, "%s%s", i ? "," : "", item ? item : "");
+    }
+    ridge_status status = fclose(stream) == 0 ? data_table_add_cell(table, item ? joined : NULL, length, err)
+                                              : ridge_out_of_memory(err);
+    free(joined);
+    return status;
+}
+
+static ridge_status add_value(data_table *table, const json_t *value, ridge_error *err)
+{
+    if (table->join_arrays && json_is_array(value))
+        return add_joined(table, value, err);
+    char number[32];
+    const char *chars = text_of(number, value);
     return data_table_add_cell(table, chars, chars ? strlen(chars) : 0, err);
 }
 

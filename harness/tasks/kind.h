@@ -10,6 +10,7 @@
 #ifndef RIDGE_TASKS_KIND_H
 #define RIDGE_TASKS_KIND_H
 
+#include "harness/tasks/corpus.h"
 #include "harness/tasks/dataset.h"
 #include "harness/tasks/notes.h"
 #include "harness/tasks/text.h"
@@ -35,6 +36,7 @@ enum {
     TAKES_WINDOW = 1 << 2,
     TAKES_TEMPLATE = 1 << 3,
     TAKES_LABEL_WORDS = 1 << 4,
+    TAKES_CORPUS = 1 << 5, /* it reads its data with corpus_read(), and prepare gets no text */
 };
 
 /* How data is prepared and scored. Tasks that differ only in their data share one. */
@@ -58,7 +60,9 @@ typedef struct {
 typedef struct {
     const char *name, *summary;
     const task_protocol *protocol;
-    const dataset *data;  /* NULL for a task that takes --data */
+    /* A named data set is one file, or a corpus. A task with neither takes --data. */
+    const dataset *data;
+    const struct corpus_source *corpus;
     const char *template; /* the default of --template */
 } task_kind;
 
@@ -84,16 +88,27 @@ struct quality_task {
     char path[PATH_MAX];
     task_info info;
     task_notes notes;
+    size_t *chosen; /* set by task_take() */
     void *state;
     size_t outcome_bytes;
     size_t steps, trace_bytes; /* 1 and 0, unless prepare sets them */
 };
 
-/* Reads a further file of a named data set. The caller frees *bytes, which end with a NUL. */
-ridge_status task_read_dataset(char **bytes, const quality_task *task, const dataset *data, ridge_error *err);
+/* The task that the options name, if they suit it. */
+ridge_status task_find_kind(const task_kind **out, const task_options *options, ridge_error *err);
 
-/* Records how many units the data has, and returns how many of them --limit leaves. */
-size_t task_take(quality_task *task, const char *unit, size_t available);
+row_choice task_row_choice(const task_options *options);
+
+/* dataset_read(), from the options' folder. */
+ridge_status task_read_dataset(char **bytes, size_t *size, char path[PATH_MAX], const task_options *options,
+                               const dataset *data, ridge_error *err);
+
+/* Chooses among the data's units by the options. Unit i of *count is the data's task->chosen[i]. */
+ridge_status task_take(size_t *count, quality_task *task, const char *unit, size_t available,
+                       ridge_error *err);
+
+/* corpus_read() by the task's options, in place of task_take(). */
+ridge_status task_read_corpus(corpus *out, quality_task *task, corpus_form form, ridge_error *err);
 
 /* Refuses tokens for which the subject has no embedding. */
 ridge_status task_check_tokens(const ridge_tokens *tokens, const task_subject *subject, ridge_error *err);

@@ -1,6 +1,7 @@
 #include "harness/tasks/label_words.h"
 
 #include "harness/tasks/labels.h"
+#include "harness/tasks/text.h"
 #include "kernels/core/common.h"
 
 #include <stdio.h>
@@ -106,13 +107,13 @@ static ridge_status add_own_word(label_words *out, const char *name, ridge_error
     return add(out, name, name, err);
 }
 
-ridge_status label_words_collect(label_words *out, const ridge_model_info *known, const data_table *table,
-                                 size_t first_row, size_t column, ridge_error *err)
+ridge_status label_words_collect(label_words *out, const ridge_model_info *known, const corpus *texts,
+                                 ridge_error *err)
 {
     for (size_t i = 0; known && i < known->output_width; i++)
         RIDGE_TRY(add_own_word(out, known->labels[i], err));
-    for (size_t row = first_row; !known && row < table->n_rows; row++) {
-        const char *cell = data_table_cell(table, row, column);
+    for (size_t i = 0; !known && i < texts->labels.count; i++) {
+        const char *cell = texts->labels.names[i];
         ridge_model_info seen = {.labels = (const char *const *)out->names, .output_width = out->count};
         uint32_t label;
         if (label_find(&label, &seen, cell) != LABEL_BY_NAME)

@@ -2,7 +2,7 @@
 #ifndef RIDGE_TASKS_LABEL_WORDS_H
 #define RIDGE_TASKS_LABEL_WORDS_H
 
-#include "harness/tasks/data_table.h"
+#include "harness/tasks/corpus.h"
 
 #define MAX_LABEL_WORDS 1024
 
@@ -19,10 +19,10 @@ typedef struct {
 ridge_status label_words_parse(label_words *out, const char *option, const ridge_model_info *known,
                                ridge_error *err);
 
-/* Without that option, a label is its own word. They are the known labels, or if known is NULL those in a
- * column of the table from first_row on, in alphabetical order. */
-ridge_status label_words_collect(label_words *out, const ridge_model_info *known, const data_table *table,
-                                 size_t first_row, size_t column, ridge_error *err);
+/* Without that option, a label is its own word. They are the known labels, or if known is NULL those of
+ * the corpus, in alphabetical order. */
+ridge_status label_words_collect(label_words *out, const ridge_model_info *known, const corpus *texts,
+                                 ridge_error *err);
 
 void label_words_release(label_words *words);
 

@@ -38,9 +38,12 @@ static ridge_status read_passages(quality_task *task, data_table *table, const d
     size_t first;
     RIDGE_TRY(data_table_read(table, &task->notes, text, err));
     RIDGE_TRY(columns_find(&column, 1, &first, &task->notes, table, false, err));
-    size_t count = task_take(task, "items", table->n_rows - first);
-    for (size_t row = first; row < first + count; row++)
+    size_t count;
+    RIDGE_TRY(task_take(&count, task, "items", table->n_rows - first, err));
+    for (size_t i = 0; i < count; i++) {
+        size_t row = first + task->chosen[i];
         RIDGE_TRY(add_passage(task, data_table_cell(table, row, column.index), table->rows[row].line, err));
+    }
     task->outcome_bytes = count * sizeof(likelihood);
     return RIDGE_OK;
 }

@@ -41,7 +41,9 @@ static ridge_status prepare(quality_task *task, const data_text *text, ridge_err
 {
     perplexity_state *state = task->state;
     RIDGE_TRY(windows_cut(&state->text, task, text, err));
-    size_t windows = state->text.count, most = windows_at(&state->text, 0).scored;
+    size_t windows = state->text.count, most = 0;
+    for (size_t window = 0; window < windows; window++)
+        most = ridge_max(most, windows_at(&state->text, window).scored);
     state->steps = calloc(windows * ridge_div_up(most, STEP_ROWS), sizeof *state->steps);
     if (!state->steps)
         return ridge_out_of_memory(err);

@@ -1,5 +1,6 @@
 #include "harness/tasks/kind.h"
 
+#include "harness/tasks/corpus_source.h"
 #include "kernels/core/common.h"
 #include "models/io/file.h"
 #include "models/io/sha256.h"
@@ -26,7 +27,7 @@ const char *task_summary(size_t index)
 
 static ridge_status find_kind(const task_kind **out, const char *name, ridge_error *err)
 {
-    char names[256] = "";
+    char names[320] = "";
     for (size_t i = 0; i < RIDGE_COUNT(kinds); i++) {
         *out = kinds[i];
         if (strcasecmp(kinds[i]->name, name) == 0)
@@ -36,24 +37,32 @@ static ridge_status find_kind(const task_kind **out, const char *name, ridge_err
     return ridge_fail(err, RIDGE_NOT_FOUND, "unknown task '%s'; the tasks are %s", name, names);
 }
 
+static bool is_named(const task_kind *kind)
+{
+    return kind->data || kind->corpus;
+}
+
 /* The task that applies the same protocol to one's own file. */
 static const char *own_data_task(const task_kind *kind)
 {
     for (size_t i = 0; i < RIDGE_COUNT(kinds); i++)
-        if (kinds[i]->protocol == kind->protocol && !kinds[i]->data)
+        if (kinds[i]->protocol == kind->protocol && !is_named(kinds[i]))
             return kinds[i]->name;
     return "another task";
 }
 
 static ridge_status check_options(const task_kind *kind, const task_options *options, ridge_error *err)
 {
-    bool columns = options->text_column || options->label_column || options->no_header;
-    if (kind->data && (options->data || options->encoding || columns || options->choice_columns))
+    bool columns =
+        options->text_column || options->label_column || options->pair_column || options->no_header;
+    if (is_named(kind) && (options->data || options->encoding || columns || options->choice_columns))
         return ridge_fail(err, RIDGE_INVALID,
                           "the task %s has its own data; --data and the options for reading it go with %s",
                           kind->name, own_data_task(kind));
-    if (!kind->data && !options->data)
+    if (!is_named(kind) && !options->data)
         return ridge_fail(err, RIDGE_INVALID, "the task %s needs --data FILE", kind->name);
+    if (options->split && !kind->corpus)
+        return ridge_fail(err, RIDGE_INVALID, "the task %s takes no --split", kind->name);
 
     const struct {
         unsigned flag;
@@ -61,6 +70,8 @@ static ridge_status check_options(const task_kind *kind, const task_options *opt
         const char *refusal;
     } uses[] = {
         {TAKES_COLUMNS, columns, "reads plain text, which has no columns or header"},
+        {TAKES_CORPUS, options->pair_column || options->group_by || options->subset,
+         "takes no --pair-column, --group-by or --subset"},
         {TAKES_CHOICE_COLUMNS, options->choice_columns != NULL, "takes no --choice-columns"},
         {TAKES_WINDOW, options->protocol || options->window || options->stride,
          "takes no --protocol, --window or --stride"},
@@ -95,16 +106,17 @@ static ridge_status check_subject(const task_kind *kind, const task_subject *sub
                       subject->name, words[subject->info->kind]);
 }
 
-static const char *data_folder(const task_options *options)
+ridge_status task_find_kind(const task_kind **out, const task_options *options, ridge_error *err)
 {
-    return options->data_dir ? options->data_dir : ridge_getenv("RIDGE_DATA_DIR");
+    RIDGE_TRY(find_kind(out, options->name, err));
+    return check_options(*out, options, err);
 }
 
-ridge_status task_read_dataset(char **bytes, const quality_task *task, const dataset *data, ridge_error *err)
+ridge_status task_read_dataset(char **bytes, size_t *size, char path[PATH_MAX], const task_options *options,
+                               const dataset *data, ridge_error *err)
 {
-    size_t size;
-    char path[PATH_MAX];
-    return dataset_read(bytes, &size, path, data, data_folder(&task->options), task->options.progress, err);
+    const char *folder = options->data_dir ? options->data_dir : ridge_getenv("RIDGE_DATA_DIR");
+    return dataset_read(bytes, size, path, data, folder, options->progress, err);
 }
 
 static ridge_status read_data(data_text *text, quality_task *task, ridge_error *err)
@@ -114,8 +126,7 @@ static ridge_status read_data(data_text *text, quality_task *task, ridge_error *
     char *bytes;
     size_t size;
     if (data) {
-        RIDGE_TRY(
-            dataset_read(&bytes, &size, task->path, data, data_folder(options), options->progress, err));
+        RIDGE_TRY(task_read_dataset(&bytes, &size, task->path, options, data, err));
         task->info.credit = data->credit;
     } else {
         RIDGE_TRY(ridge_path(task->path, err, "%s", options->data));
@@ -152,8 +163,7 @@ ridge_status task_open(quality_task **out, const task_options *options, ridge_er
 {
     *out = NULL;
     const task_kind *kind;
-    RIDGE_TRY(find_kind(&kind, options->name, err));
-    RIDGE_TRY(check_options(kind, options, err));
+    RIDGE_TRY(task_find_kind(&kind, options, err));
     RIDGE_TRY(check_subject(kind, &options->model, err));
     if (options->reference.name)
         RIDGE_TRY(check_subject(kind, &options->reference, err));
@@ -164,7 +174,7 @@ ridge_status task_open(quality_task **out, const task_options *options, ridge_er
     task->kind = kind;
     task->options = *options;
     data_text text = {0};
-    ridge_status status = read_data(&text, task, err);
+    ridge_status status = kind->protocol->takes & TAKES_CORPUS ? RIDGE_OK : read_data(&text, task, err);
     if (status == RIDGE_OK)
         status = prepare(task, &text, err);
     free(text.chars);
@@ -182,6 +192,7 @@ void task_free(quality_task *task)
     if (task->state)
         task->kind->protocol->release(task->state);
     free(task->state);
+    free(task->chosen);
     for (size_t i = 0; i < task->n_sides; i++)
         ridge_tokenizer_free(task->sides[i].tokenizer);
     free(task);
@@ -198,12 +209,53 @@ ridge_sequence task_sequence(const quality_task *task, size_t index)
     return protocol->sequence ? protocol->sequence(task, index) : (ridge_sequence){0};
 }
 
-size_t task_take(quality_task *task, const char *unit, size_t available)
+row_choice task_row_choice(const task_options *options)
 {
+    return (row_choice){.subset = options->subset,
+                        .part = options->part,
+                        .second_share = options->second_share,
+                        .sample = options->sample,
+                        .limit = options->limit,
+                        .seed = options->seed};
+}
+
+ridge_status task_take(size_t *count, quality_task *task, const char *unit, size_t available,
+                       ridge_error *err)
+{
+    row_choice choice = task_row_choice(&task->options);
+    RIDGE_TRY(rows_choose(&task->chosen, count, NULL, available, &choice, err));
     task->info.unit = unit;
     task->info.available = available;
-    task->info.used = task->options.limit ? ridge_min(task->options.limit, available) : available;
-    return task->info.used;
+    task->info.used = *count;
+    return RIDGE_OK;
+}
+
+/* A model that was trained on the data set may know such rows by heart. */
+static void note_repeats(quality_task *task, const corpus *texts)
+{
+    size_t repeats;
+    ridge_error cause;
+    if (corpus_count_repeats(&repeats, texts, &task->options, &cause) != RIDGE_OK)
+        task_note(&task->notes, "cannot tell how many rows repeat a training text: %s", cause.message);
+    else if (repeats > 0)
+        task_note(&task->notes, "%zu of the %zu rows repeat a text of the training split", repeats,
+                  texts->count);
+}
+
+ridge_status task_read_corpus(corpus *out, quality_task *task, corpus_form form, ridge_error *err)
+{
+    RIDGE_TRY(corpus_read(out, &task->notes, &task->options, form, err));
+    memcpy(task->path, out->path, sizeof task->path);
+    memcpy(task->info.sha256, out->sha256, sizeof out->sha256);
+    task->info.credit = out->credit;
+    task->info.split = out->split;
+    task->info.group_by = out->groups.count ? out->group_by : NULL;
+    task->info.unit = "items";
+    task->info.available = out->available;
+    task->info.used = out->count;
+    if (task->kind->corpus && task->kind->corpus->repeats && strcmp(out->split, "train") != 0)
+        note_repeats(task, out);
+    return RIDGE_OK;
 }
 
 ridge_status task_check_tokens(const ridge_tokens *tokens, const task_subject *subject, ridge_error *err)

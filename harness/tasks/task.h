@@ -5,6 +5,7 @@
 #include <ridge/session.h>
 
 #include "harness/measure/stats.h"
+#include "harness/tasks/rows.h"
 
 typedef struct quality_task quality_task;
 
@@ -22,15 +23,22 @@ typedef struct {
     const char *data;       /* --data: required by the tasks on one's own file, refused by the others */
     const char *data_dir;   /* --data-dir; NULL means RIDGE_DATA_DIR */
     size_t limit;           /* --limit: the first so many items or chunks; 0 means all */
-    /* --text-column and --label-column: a name in the header, or a number from 1. */
-    const char *text_column, *label_column;
+    const char *split;      /* --split, of a named data set; NULL means the one for testing */
+    /* With limit and seed, these are a row_choice. */
+    const char *subset;
+    size_t sample;
+    row_part part;
+    double second_share;
+    /* --pair-column, --group-by, --text-column and --label-column: a name in the header, or a number from 1.
+     */
+    const char *pair_column, *group_by, *text_column, *label_column;
     const char *choice_columns; /* --choice-columns: several of those, with commas between */
     bool no_header;             /* --no-header: the table's first row is data */
     const char *encoding;       /* --encoding: an iconv name, for a file that is not UTF-8 and has no BOM */
     const char *protocol;       /* --protocol: llama.cpp or strided */
     size_t window, stride;      /* --window and --stride, in tokens */
     const char *template, *label_words; /* --template and --label-words, for a decoder */
-    uint64_t seed;                      /* --seed, for resampled intervals */
+    uint64_t seed;                      /* --seed, for samples, parts and intervals */
     const ridge_progress *progress;     /* its updates count chunks or items while scoring, not bytes */
 } task_options;
 
@@ -40,17 +48,18 @@ ridge_status task_open(quality_task **out, const task_options *options, ridge_er
 void task_free(quality_task *task);
 
 enum {
-    TASK_MAX_NOTES = 12,
+    TASK_MAX_NOTES = 16,
     TASK_MAX_METRICS = 8
 };
 
 typedef struct {
     const char *name;
-    const char *data;       /* the path of the file that was read */
-    char sha256[65];        /* of that file's bytes */
-    const char *credit;     /* authors and licence of a named data set; NULL for one's own file */
-    const char *unit;       /* "chunks", "windows" or "items" */
-    size_t used, available; /* how many of them are scored, and how many the file has */
+    const char *data;             /* the path of the file that was read */
+    char sha256[65];              /* of that file's bytes */
+    const char *credit;           /* authors and licence of a named data set; NULL for one's own file */
+    const char *split, *group_by; /* the split of a named data set, and what its groups are; or NULL */
+    const char *unit;             /* "chunks", "windows" or "items" */
+    size_t used, available;       /* how many of them are scored, and how many the file has */
     /* How a text was cut for perplexity, and its tokens in all. Otherwise NULL and 0. */
     const char *protocol;
     size_t window, stride, tokens;

@@ -120,13 +120,14 @@ static ridge_status take_chunks(windowed_text *out, quality_task *task, ridge_er
     if (out->tokens.count < out->length)
         return ridge_fail(err, RIDGE_INVALID, "%s has %zu tokens, and perplexity needs a chunk of %zu",
                           task->path, out->tokens.count, out->length);
-    out->count = task_take(task, "chunks", out->tokens.count / out->length);
+    RIDGE_TRY(task_take(&out->count, task, "chunks", out->tokens.count / out->length, err));
+    out->chosen = task->chosen;
     if (out->count == 1)
         task_note(&task->notes, "one chunk gives no interval; that takes two, or %zu tokens",
                   2 * out->length);
     int32_t bos = ridge_tokenizer_first_special(task->sides[0].tokenizer);
     for (size_t chunk = 0; bos >= 0 && chunk < out->count; chunk++)
-        out->tokens.ids[chunk * out->length] = bos;
+        out->tokens.ids[out->chosen[chunk] * out->length] = bos;
     return RIDGE_OK;
 }
 
@@ -139,7 +140,8 @@ static ridge_status take_strides(windowed_text *out, quality_task *task, ridge_e
     size_t windows = 1 + ridge_div_up(tokens - ridge_min(tokens, out->length), out->stride);
     if (windows_at(out, windows - 1).scored == 0) /* it holds one token, which nothing predicts */
         windows--;
-    out->count = task_take(task, "windows", windows);
+    RIDGE_TRY(task_take(&out->count, task, "windows", windows, err));
+    out->chosen = task->chosen;
     if (out->count == 1)
         task_note(&task->notes, "one window gives no interval; that takes two");
     return RIDGE_OK;
@@ -161,6 +163,8 @@ ridge_status windows_cut(windowed_text *out, quality_task *task, const data_text
 
 text_window windows_at(const windowed_text *text, size_t index)
 {
+    if (text->chosen)
+        index = text->chosen[index];
     size_t start = index * text->stride, length = ridge_min(text->length, text->tokens.count - start);
     size_t unscored = length / 2 + 1;
     if (text->strided)

@@ -9,6 +9,7 @@ typedef struct {
     bool strided;
     size_t length, stride; /* of a window, and from its start to the next one's */
     size_t count;          /* of the windows that are scored */
+    const size_t *chosen;  /* which they are; borrowed from the task */
 } windowed_text;
 
 typedef struct {
