@@ -101,7 +101,7 @@ static void the_ceiling_reads_each_layers_cache_in_written_pages(void **state)
     ridge_span pool = ridge_session_cache(work.session);
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     for (size_t layer = 0; layer < 2; layer++) {
-        ridge_span used = workload_cache(&work, layer, ridge_model_get_stats(model)->kv_bytes_per_token);
+        ridge_span used = workload_cache(&work, model, layer);
         assert_ptr_equal(used.data, (const char *)pool.data + layer * pool.bytes / 2);
         assert_int_equal(used.bytes, sizeof(float) * 16 * 4 * 2 * 32);
         for (size_t at = 0; at < used.bytes; at += page) {

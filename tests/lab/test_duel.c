@@ -113,6 +113,8 @@ static void no_tuning_changes_a_bit(void **state)
     for (size_t f = 0; f < ridge_format_count(); f++) {
         const ridge_format *format = ridge_format_at(f);
         const ridge_variant *variant = ridge_ctx_select(engine.ctx, RIDGE_KERNEL_GEMM, format);
+        /* No code of under 3 bits a weight can come within a fifth of bell-shaped values. */
+        const double most_error = 8 * format->row_bytes(256) < 3 * 256 ? 0.4 : 0.2;
         for (size_t tokens = 3; !format->activations && tokens < 200; tokens *= 33) {
             kernel_workload works[RIDGE_COUNT(tunings)];
             for (size_t i = 0; i < RIDGE_COUNT(works); i++) {
@@ -123,7 +125,7 @@ static void no_tuning_changes_a_bit(void **state)
             kernel_stage stage;
             assert_ok(stage_open(&stage, &engine, works, RIDGE_COUNT(works), WEIGHTS_HOT, 1, &err));
             for (size_t i = 0; i < RIDGE_COUNT(works); i++)
-                assert_true(works[i].digest == works[0].digest && works[i].error < 0.2);
+                assert_true(works[i].digest == works[0].digest && works[i].error < most_error);
             stage_close(&stage);
         }
     }
