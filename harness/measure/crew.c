@@ -1,6 +1,7 @@
 #include "harness/measure/crew.h"
 
 #include "kernels/core/common.h"
+#include "models/encode/worker.h"
 
 #include <stdlib.h>
 
@@ -31,6 +32,15 @@ ridge_status crew_engine_threads(size_t *out, size_t workers, size_t threads, ri
         return ridge_fail(err, RIDGE_INVALID, "%zu workers of %zu threads are more than %d threads", workers,
                           threads, RIDGE_MAX_THREADS);
     return RIDGE_OK;
+}
+
+double crew_bytes(const crew_config *config, const ridge_model_info *info)
+{
+    /* Most inputs are far shorter than a long context. */
+    const size_t longest = config->encoder.chunk ? config->encoder.chunk : ridge_min(info->context, 512);
+    const size_t tokens = ridge_max(longest * ridge_max(config->encoder.batch, 1), RIDGE_BATCH_TOKENS);
+    return (double)config->workers *
+           work_activation_bytes(info, ridge_min(tokens, RIDGE_MOST_PASS_TOKENS), tokens);
 }
 
 static void pin_worker(void *user, size_t worker)
@@ -72,11 +82,28 @@ ridge_status crew_open(run_crew *out, run_engine *engine, const ridge_model *mod
                           engine->placement.threads);
     if (workers > 1)
         RIDGE_TRY(open_contexts(out, workers, err));
+    if (!tokenizer)
+        return RIDGE_OK;
     ridge_encoder_options options = config->encoder;
     options.worker_start = pin_worker;
     options.worker_user = out;
     return ridge_encoder_create(&out->encoder, workers > 1 ? out->contexts : &engine->ctx, workers, model,
                                 tokenizer, &options, err);
+}
+
+ridge_status crew_open_workload(workload *out, run_crew *crew, const ridge_model *model,
+                                const work_shape *shape, uint64_t seed, ridge_error *err)
+{
+    if (!crew->contexts)
+        return workload_open(out, crew->engine->ctx, model, shape, seed, err);
+    RIDGE_TRY(workload_open(out, crew->contexts[0], model, shape, seed, err));
+    out->others = calloc(crew->n_contexts - 1, sizeof *out->others);
+    if (!out->others)
+        return ridge_out_of_memory(err);
+    for (size_t i = 1; i < crew->n_contexts; i++)
+        RIDGE_TRY(
+            workload_open(&out->others[out->n_others++], crew->contexts[i], model, shape, seed + i, err));
+    return ridge_pool_create(&out->pool, crew->n_contexts, NULL, pin_worker, crew, err);
 }
 
 void crew_close(run_crew *crew)

@@ -19,6 +19,9 @@ ridge_status crew_config_of(crew_config *out, const run_options *options, const 
 ridge_status crew_engine_threads(size_t *out, size_t workers, size_t threads, ridge_numa numa,
                                  ridge_error *err);
 
+/* An estimate of the most that the workers' activations take. */
+double crew_bytes(const crew_config *config, const ridge_model_info *info);
+
 typedef struct {
     run_engine *engine;
     size_t threads;       /* of each worker */
@@ -28,9 +31,13 @@ typedef struct {
 } run_crew;
 
 /* Each worker gets an equal run of the engine's CPUs. All but the config must outlive the crew. Close it even
- * on failure. */
+ * on failure. Without a tokenizer it has no encoder, and can only run a workload. */
 ridge_status crew_open(run_crew *out, run_engine *engine, const ridge_model *model,
                        const ridge_tokenizer *tokenizer, const crew_config *config, ridge_error *err);
+
+/* As workload_open(), with a batch for each worker. */
+ridge_status crew_open_workload(workload *out, run_crew *crew, const ridge_model *model,
+                                const work_shape *shape, uint64_t seed, ridge_error *err);
 
 /* Accepts a zeroed crew. */
 void crew_close(run_crew *crew);

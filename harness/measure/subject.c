@@ -21,12 +21,9 @@ static double session_bytes(const ridge_model *model, const work_shape *shape)
 {
     const ridge_model_info *info = ridge_model_get_info(model);
     size_t context = work_shape_context(shape);
-    size_t pass = info->kind == RIDGE_MODEL_DECODER ? 512 : ridge_max(context, 512);
     size_t rows = info->kind == RIDGE_MODEL_DECODER ? shape->batch : shape->batch * context;
-    double floats = (double)pass * (double)(8 * info->width + 2 * info->ffn_width) +
-                    (double)rows * (double)info->output_width;
     return (double)ridge_model_get_stats(model)->kv_bytes_per_token * (double)(context * shape->batch) +
-           floats * sizeof(float);
+           work_activation_bytes(info, work_pass_tokens(info, shape), rows);
 }
 
 static ridge_status list_operations(work_survey *out, json_t *operations, ridge_ctx *ctx,

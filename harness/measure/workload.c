@@ -2,6 +2,7 @@
 
 #include "kernels/core/common.h"
 #include "kernels/core/random.h"
+#include "models/encode/worker.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,21 @@ const char *work_phase_name(work_phase phase)
 size_t work_shape_context(const work_shape *shape)
 {
     return shape->depth + ridge_max(shape->tokens[PHASE_PREFILL], shape->tokens[PHASE_DECODE]);
+}
+
+size_t work_pass_tokens(const ridge_model_info *info, const work_shape *shape)
+{
+    const size_t context = work_shape_context(shape);
+    if (info->kind == RIDGE_MODEL_DECODER)
+        return 512;
+    return ridge_max(ridge_max(context, RIDGE_BATCH_TOKENS),
+                     ridge_min(shape->batch * context, RIDGE_MOST_PASS_TOKENS));
+}
+
+double work_activation_bytes(const ridge_model_info *info, size_t pass_tokens, size_t rows)
+{
+    return sizeof(float) * ((double)pass_tokens * (double)(8 * info->width + 2 * info->ffn_width) +
+                            (double)rows * (double)info->output_width);
 }
 
 /* A decoder makes logits for its last token only. An encoder makes all that it has to give. */
@@ -43,16 +59,26 @@ ridge_status workload_open(workload *out, ridge_ctx *ctx, const ridge_model *mod
 
     ridge_session_options options = {.version = RIDGE_API_VERSION,
                                      .context = context,
+                                     .pass_tokens = work_pass_tokens(info, shape),
                                      .slots = info->kind == RIDGE_MODEL_DECODER ? shape->batch : 0};
     return ridge_session_create(&out->session, ctx, model, &options, err);
 }
 
-void workload_close(workload *work)
+static void release_batch(workload *work)
 {
     ridge_session_free(work->session);
     free(work->tokens);
     free(work->sequences);
     free(work->outputs);
+}
+
+void workload_close(workload *work)
+{
+    ridge_pool_free(work->pool);
+    for (size_t i = 0; i < work->n_others; i++)
+        release_batch(&work->others[i]);
+    free(work->others);
+    release_batch(work);
     *work = (workload){0};
 }
 
@@ -84,8 +110,34 @@ static ridge_status share_prefix(workload *work, ridge_error *err)
     return RIDGE_OK;
 }
 
+static workload *of_worker(workload *first, size_t worker)
+{
+    return worker ? &first->others[worker - 1] : first;
+}
+
+static void run_worker(void *first, size_t worker, size_t thread)
+{
+    (void)thread;
+    workload *work = of_worker(first, worker);
+    const size_t count = work->shape.tokens[PHASE_PREFILL];
+    work->failure.status = step(work, 0, count, output_rows(work->info, count), &work->failure);
+}
+
+static ridge_status run_workers(workload *work, ridge_error *err)
+{
+    ridge_pool_run(work->pool, work->n_others + 1, false, run_worker, work);
+    for (size_t i = 0; i <= work->n_others; i++) {
+        const ridge_error *failure = &of_worker(work, i)->failure;
+        if (failure->status != RIDGE_OK)
+            return ridge_fail(err, failure->status, "%s", failure->message);
+    }
+    return RIDGE_OK;
+}
+
 ridge_status workload_run(workload *work, work_phase phase, size_t count, ridge_error *err)
 {
+    if (work->pool && count)
+        return run_workers(work, err);
     if (phase == PHASE_PREFILL && count) {
         size_t shared = work->shape.shared;
         if (shared)

@@ -4,6 +4,8 @@
 
 #include <ridge/session.h>
 
+#include "kernels/core/pool.h"
+
 typedef enum {
     PHASE_PREFILL, /* also an encoder's forward pass */
     PHASE_DECODE,
@@ -23,13 +25,24 @@ typedef struct {
 /* The most tokens that a sequence comes to hold. */
 size_t work_shape_context(const work_shape *shape);
 
-typedef struct {
+/* The tokens that go through the layers together. An encoder's batch does so whole, up to a limit. */
+size_t work_pass_tokens(const ridge_model_info *info, const work_shape *shape);
+
+/* An estimate, for passes of that many tokens and that many rows of output. */
+double work_activation_bytes(const ridge_model_info *info, size_t pass_tokens, size_t rows);
+
+typedef struct workload {
     work_shape shape;
     const ridge_model_info *info;
     ridge_session *session; /* NULL if both phases are skipped */
     int32_t *tokens;
     ridge_sequence *sequences;
     float *outputs;
+    /* With an encoder's workers: those after the first, each of which runs a batch whenever this does. */
+    struct workload *others;
+    size_t n_others;
+    ridge_pool *pool;
+    ridge_error failure;
 } workload;
 
 /* Close it even if this fails. The context may be a dry run's. */

@@ -5,6 +5,7 @@
 #include "kernels/core/common.h"
 #include "models/encode/answers.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,9 @@ static json_t *describe_label(float *row, const ridge_model_info *info)
 {
     json_t *answer = json_object();
     result_set_text(answer, "label", info->labels[ridge_argmax(row, info->output_width)]);
+    /* A cross-encoder's score is often too near 0 or 1 to rank by. */
+    if (info->output_width == 1 && !info->regression)
+        result_set_number(answer, "logit", row[0]);
     ridge_label_scores(row, info);
     json_t *scores = json_object();
     json_t *likely = json_array();
@@ -43,21 +47,25 @@ static size_t count_characters(const char *text, size_t bytes)
 static json_t *describe_entities(const encoded_input *input, const ridge_tokenizer *tokenizer,
                                  const ridge_model_info *info)
 {
-    ridge_entity *entities = calloc(input->tokens->count, sizeof *entities);
+    float *rows = input->answer->values;
+    ridge_entity *entities = calloc(input->tokens->count + 1, sizeof *entities);
     if (!entities)
         return NULL;
     for (size_t i = 0; i < input->tokens->count; i++)
-        ridge_label_scores(input->rows + i * info->output_width, info);
-    size_t count = ridge_group_entities(entities, input->rows, input->tokens, input->text, tokenizer, info);
+        ridge_label_scores(rows + i * info->output_width, info);
+    size_t count = ridge_group_entities(entities, rows, input->tokens, input->text, tokenizer, info);
 
     json_t *list = json_array();
+    size_t byte = 0, character = 0; /* where the last entity began */
     for (const ridge_entity *entity = entities; entity < entities + count; entity++) {
         json_t *out = json_object();
         result_set_text(out, "type", entity->type);
         json_object_set_new(out, "text",
                             json_stringn(input->text + entity->begin, entity->end - entity->begin));
-        result_set_count(out, "start", count_characters(input->text, entity->begin));
-        result_set_count(out, "end", count_characters(input->text, entity->end));
+        character += count_characters(input->text + byte, entity->begin - byte);
+        byte = entity->begin;
+        result_set_count(out, "start", character);
+        result_set_count(out, "end", character + count_characters(input->text + byte, entity->end - byte));
         result_set_number(out, "score", entity->score);
         json_array_append_new(list, out);
     }
@@ -65,23 +73,28 @@ static json_t *describe_entities(const encoded_input *input, const ridge_tokeniz
     return json_pack("{so}", "entities", list);
 }
 
-static json_t *describe_embedding(const encoded_input *input, size_t width)
+static json_t *describe_embedding(const float *row, size_t width)
 {
-    ridge_mean_pool(input->rows, input->rows, input->tokens->count, width);
     json_t *list = json_array();
     for (size_t i = 0; i < width; i++)
-        json_array_append_new(list, result_number(input->rows[i]));
+        json_array_append_new(list, result_number(row[i]));
     return json_pack("{so}", "embedding", list);
 }
 
 ridge_status answer_write(FILE *stream, const encoded_input *input, const ridge_tokenizer *tokenizer,
                           const ridge_model_info *info, ridge_error *err)
 {
-    json_t *answer = info->kind == RIDGE_MODEL_CLASSIFIER ? describe_label(input->rows, info)
+    float *values = input->answer->values;
+    for (size_t i = 0; i < input->answer->rows * info->output_width; i++)
+        if (!isfinite(values[i]))
+            return ridge_fail(err, RIDGE_INVALID, "the model's output is not finite");
+    json_t *answer = info->kind == RIDGE_MODEL_CLASSIFIER ? describe_label(values, info)
                      : info->kind == RIDGE_MODEL_TAGGER   ? describe_entities(input, tokenizer, info)
-                                                          : describe_embedding(input, info->output_width);
+                                                          : describe_embedding(values, info->output_width);
     if (!answer)
         return ridge_out_of_memory(err);
+    if (input->options->chunk)
+        result_set_count(answer, "chunks", input->answer->chunks);
     /* Nine digits give a float back exactly. */
     char *line = json_dumps(answer, JSON_REAL_PRECISION(9));
     terminal_write_text(stream, line, strlen(line));

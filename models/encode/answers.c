@@ -32,16 +32,6 @@ void ridge_label_scores(float *row, const ridge_model_info *info)
         row[i] = (float)(row[i] / sum);
 }
 
-void ridge_mean_pool(float *out, const float *rows, size_t count, size_t width)
-{
-    for (size_t column = 0; column < width; column++) {
-        double sum = 0;
-        for (size_t row = 0; row < count; row++)
-            sum += rows[row * width + column];
-        out[column] = (float)(sum / (double)count);
-    }
-}
-
 typedef struct {
     const char *type; /* NULL outside any entity */
     bool opens, closes;

@@ -1,4 +1,4 @@
-/* From an encoder's output rows to answers: scores, entities and embeddings. */
+/* From an encoder's output rows to answers: scores and entities. */
 #ifndef RIDGE_ENCODE_ANSWERS_H
 #define RIDGE_ENCODE_ANSWERS_H
 
@@ -10,9 +10,6 @@ size_t ridge_argmax(const float *values, size_t count);
 /* Turns a row of label logits into scores, in place: by softmax, by a sigmoid each for a multi-label model or
  * one with a single label, and not at all for a regression. */
 void ridge_label_scores(float *row, const ridge_model_info *info);
-
-/* out[width] = the mean of rows[count, width]. out may be the first row. */
-void ridge_mean_pool(float *out, const float *rows, size_t count, size_t width);
 
 typedef struct {
     const char *type;  /* the label less its prefix; borrowed from the model's info */

@@ -6,9 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A batch of more tokens goes through the layers in several passes. */
-#define MOST_PASS_TOKENS 16384
-
 void ridge_worker_release(ridge_worker *worker)
 {
     ridge_session_free(worker->session);
@@ -52,7 +49,7 @@ static ridge_status make_room(ridge_worker *worker, const ridge_chunk_job *jobs,
         return ridge_out_of_memory(err);
     ridge_session_options options = {.version = RIDGE_API_VERSION,
                                      .context = ridge_min(tokens, info->context),
-                                     .pass_tokens = ridge_min(tokens, MOST_PASS_TOKENS)};
+                                     .pass_tokens = ridge_min(tokens, RIDGE_MOST_PASS_TOKENS)};
     RIDGE_TRY(ridge_session_create(&worker->session, worker->ctx, worker->model, &options, err));
     worker->context = options.context;
     worker->tokens = tokens;

@@ -9,6 +9,9 @@
 /* The tokens of a batch whose size was not set. */
 #define RIDGE_BATCH_TOKENS 512
 
+/* A batch of more tokens goes through the layers in several passes. */
+#define RIDGE_MOST_PASS_TOKENS 16384
+
 /* One chunk to run. */
 typedef struct {
     const ridge_encoder_input *input;

@@ -23,14 +23,6 @@ static void scores_follow_the_kind_of_head(void **state)
     assert_true(value == 4.5F);
 }
 
-static void pools_in_place(void **state)
-{
-    (void)state;
-    float rows[] = {1, 2, 3, 4, 8, 0};
-    ridge_mean_pool(rows, rows, 3, 2);
-    assert_true(rows[0] == 4 && rows[1] == 2);
-}
-
 /* tags has the index of each token's label. The first token scores 1, the next 0.95, and so on. */
 static const char *entities_of(const char *text, const char *tags)
 {
@@ -72,7 +64,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scores_follow_the_kind_of_head),
-        cmocka_unit_test(pools_in_place),
         cmocka_unit_test(groups_words_into_entities),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -136,8 +136,8 @@ static void lines_keep_their_order_and_answers_in_any_batch(void **state)
     outcome run = RIDGE("run", model, "--prompt", test_string("%s\ngood\n", text));
     assert_int_equal(run.status, 2);
     assert_string_equal(run.out, packed);
-    assert_string_equal(run.err,
-                        "ridge: --prompt, line 61: 513 tokens are past the model's context of 512\n");
+    assert_string_equal(run.err, "ridge: --prompt, line 61: 513 tokens are past the model's context of 512; "
+                                 "cut it into pieces with --chunk\n");
 }
 
 int main(void)
