@@ -63,6 +63,7 @@ target_compile_definitions(ridge_harness PUBLIC
 
 add_subdirectory(lab)
 add_subdirectory(tasks)
+add_subdirectory(tune)
 
 # Each line of commands.def brings in its file.
 file(STRINGS cli/commands.def commands REGEX "^COMMAND\\(")

@@ -7,3 +7,4 @@ foreach(name stats options report answers speed profile compare numa plan bench 
              calibrate weight_cache)
     ridge_add_test(${name} unit LIBRARIES ridge_test_program)
 endforeach()
+ridge_add_test(tune_search unit LIBRARIES ridge_harness)

@@ -1,0 +1,201 @@
+#include "harness/tune/search.h"
+
+#include "kernels/core/common.h"
+
+#include <math.h>
+
+/* Each step's share of the time that is left when it starts. What it does not use goes to the later ones. */
+#define SCREEN_SHARE 0.25
+#define SCORE_SHARE 0.5
+#define CONFIRM_SHARE 0.7
+#define SCHEDULE_SHARE 0.7
+
+#define LONGEST_TIMING 2.0 /* seconds that the reference need take for one timing */
+#define MOST_TIMED_UNITS 512
+#define SCORED_AT_LEAST 4 /* the search's data is cut until there is time for this many candidates */
+#define CLEAR_GAIN 1.02   /* by which another schedule must beat the first */
+
+typedef struct {
+    search_outcome *out;
+    const search_problem *problem;
+    const search_bench *bench;
+    size_t order[SEARCH_MAX_CANDIDATES]; /* fastest first */
+} search;
+
+/* A setting, and where its timings go. */
+typedef struct {
+    search_setting setting;
+    search_speed *speed;
+} entrant;
+
+static double now(const search *s)
+{
+    return s->bench->now(s->bench->user);
+}
+
+static double time_left(const search *s)
+{
+    return fmax(0, s->problem->deadline - now(s));
+}
+
+static double unit_seconds(const search *s, size_t candidate)
+{
+    return 1 / search_rate(&s->out->speeds[candidate]);
+}
+
+static search_judgement judge(const search *s, size_t candidate)
+{
+    return search_judge(&s->out->qualities[candidate], s->problem->max_drop);
+}
+
+/* How many of the units fit in the time; at least one. */
+static size_t units_within(double seconds, double each, size_t most)
+{
+    return (size_t)fmax(1, fmin(seconds / each, (double)most));
+}
+
+/* Every timing runs the same units: as many as leave time for all the candidates' rounds. */
+static ridge_status size_timings(search *s, ridge_error *err)
+{
+    double turns = (double)(SEARCH_ROUNDS * s->problem->n_candidates);
+    double target = fmin(LONGEST_TIMING, SCREEN_SHARE * time_left(s) / turns);
+    size_t most = ridge_min(MOST_TIMED_UNITS, s->problem->units[PART_SEARCH]);
+    for (size_t units = 1;; units = ridge_min(4 * units, most)) {
+        double seconds;
+        RIDGE_TRY(s->bench->time(&seconds, s->bench->user, (search_setting){0}, units, err));
+        if (units == most || 4 * seconds >= target) {
+            s->out->timed_units = units_within(target, seconds / (double)units, most);
+            return RIDGE_OK;
+        }
+    }
+}
+
+/* Times the entrants in turns, so that a slow minute slows them all alike. The first round may stop short,
+ * after `least` of them; a later one is run whole or not at all. */
+static ridge_status race(search *s, const entrant *entrants, size_t count, size_t least, size_t rounds,
+                         double share, ridge_error *err)
+{
+    double end = now(s) + share * time_left(s), round_seconds = 0;
+    for (size_t round = 0; round < rounds && (round == 0 || now(s) + round_seconds <= end); round++) {
+        round_seconds = 0;
+        for (size_t i = 0; i < count; i++) {
+            if (round == 0 && i >= least && now(s) >= end)
+                return RIDGE_OK;
+            double seconds;
+            RIDGE_TRY(
+                s->bench->time(&seconds, s->bench->user, entrants[i].setting, s->out->timed_units, err));
+            entrants[i].speed->samples[entrants[i].speed->count++] = (double)s->out->timed_units / seconds;
+            round_seconds += seconds;
+        }
+    }
+    return RIDGE_OK;
+}
+
+static ridge_status screen_candidates(search *s, ridge_error *err)
+{
+    entrant entrants[SEARCH_MAX_CANDIDATES];
+    for (size_t i = 0; i < s->problem->n_candidates; i++)
+        entrants[i] = (entrant){{i, 0}, &s->out->speeds[i]};
+    RIDGE_TRY(race(s, entrants, s->problem->n_candidates, 1, SEARCH_ROUNDS, SCREEN_SHARE, err));
+    search_rank(s->order, s->out, s->problem->n_candidates);
+    return RIDGE_OK;
+}
+
+/* The reference, and then the others from the fastest on, all on the same units. */
+static ridge_status score_candidates(search *s, ridge_error *err)
+{
+    const search_problem *problem = s->problem;
+    double seconds = SCORE_SHARE * time_left(s), end = now(s) + seconds;
+    double each = (double)problem->n_models * unit_seconds(s, 0);
+    for (size_t i = 0; i < ridge_min(SCORED_AT_LEAST, problem->n_candidates); i++)
+        if (s->order[i] != 0 && s->out->speeds[s->order[i]].count)
+            each += unit_seconds(s, s->order[i]);
+    if (each > seconds)
+        return RIDGE_OK;
+
+    size_t units = units_within(seconds, each, problem->units[PART_SEARCH]);
+    RIDGE_TRY(s->bench->score(&s->out->qualities[0], s->bench->user, 0, PART_SEARCH, units, err));
+    for (size_t i = 0; i < problem->n_candidates; i++) {
+        size_t one = s->order[i];
+        if (one != 0 && s->out->speeds[one].count && now(s) + (double)units * unit_seconds(s, one) <= end)
+            RIDGE_TRY(s->bench->score(&s->out->qualities[one], s->bench->user, one, PART_SEARCH, units, err));
+    }
+    return RIDGE_OK;
+}
+
+/* Of those that beat the reference, the fastest that is inside. Failing that, the undecided one that comes
+ * nearest, which the held-out data may yet show to be inside. Failing that, the reference. */
+static size_t choose_candidate(const search *s)
+{
+    const search_quality *qualities = s->out->qualities;
+    size_t nearest = 0;
+    for (const size_t *one = s->order; *one != 0; one++) {
+        if (judge(s, *one) == DROP_INSIDE)
+            return *one;
+        if (judge(s, *one) == DROP_UNDECIDED &&
+            (!nearest || qualities[*one].drop.high < qualities[nearest].drop.high))
+            nearest = *one;
+    }
+    return nearest;
+}
+
+/* Every candidate was timed, and every one that beats the reference was scored. */
+static bool tried_all_faster(const search *s)
+{
+    for (const size_t *one = s->order; *one != 0; one++)
+        if (judge(s, *one) == DROP_UNSCORED)
+            return false;
+    return s->out->speeds[s->order[s->problem->n_candidates - 1]].count > 0;
+}
+
+static ridge_status confirm(search *s, ridge_error *err)
+{
+    search_outcome *out = s->out;
+    size_t chosen = out->choice.candidate;
+    if (chosen == 0) {
+        out->verdict = tried_all_faster(s) ? VERDICT_REFERENCE : VERDICT_NO_TIME;
+        return RIDGE_OK;
+    }
+    size_t units = units_within(CONFIRM_SHARE * time_left(s), unit_seconds(s, 0) + unit_seconds(s, chosen),
+                                s->problem->units[PART_HELD_OUT]);
+    RIDGE_TRY(s->bench->score(&out->held_out, s->bench->user, chosen, PART_HELD_OUT, units, err));
+    search_judgement judgement = search_judge(&out->held_out, s->problem->max_drop);
+    out->verdict = judgement == DROP_INSIDE    ? VERDICT_CONFIRMED
+                   : judgement == DROP_OUTSIDE ? VERDICT_REFUTED
+                                               : VERDICT_INCONCLUSIVE;
+    return RIDGE_OK;
+}
+
+static ridge_status choose_schedule(search *s, ridge_error *err)
+{
+    search_outcome *out = s->out;
+    entrant entrants[SEARCH_MAX_SCHEDULES];
+    for (size_t i = 0; i < s->problem->n_schedules; i++)
+        entrants[i] = (entrant){{out->choice.candidate, i}, &out->schedules[i]};
+    RIDGE_TRY(race(s, entrants, s->problem->n_schedules, 0, SEARCH_ROUNDS, SCHEDULE_SHARE, err));
+    double best = CLEAR_GAIN * search_rate(&out->schedules[0]);
+    for (size_t i = 1; i < s->problem->n_schedules; i++) {
+        if (search_rate(&out->schedules[i]) > best) {
+            best = search_rate(&out->schedules[i]);
+            out->choice.schedule = i;
+        }
+    }
+    return RIDGE_OK;
+}
+
+ridge_status search_run(search_outcome *out, const search_problem *problem, const search_bench *bench,
+                        ridge_error *err)
+{
+    *out = (search_outcome){0};
+    search s = {.out = out, .problem = problem, .bench = bench};
+    RIDGE_TRY(size_timings(&s, err));
+    RIDGE_TRY(screen_candidates(&s, err));
+    RIDGE_TRY(score_candidates(&s, err));
+    out->choice.candidate = choose_candidate(&s);
+    RIDGE_TRY(confirm(&s, err));
+    if (!search_recommends(out))
+        return RIDGE_OK;
+    RIDGE_TRY(choose_schedule(&s, err));
+    entrant finalists[] = {{out->choice, &out->final}, {{0, 0}, &out->final_reference}};
+    return race(&s, finalists, 2, 2, SEARCH_FINAL_ROUNDS, 1, err);
+}
