@@ -43,6 +43,8 @@
 #define OPT_GENERATE OPT(41) /* sampling and drafts */
 #define OPT_CONTEXT OPT(42)
 #define OPT_PREFIX OPT(43)
+#define OPT_REUSE OPT(50)  /* the caches of answers */
+#define OPT_SEARCH OPT(51) /* of `ridge tune` */
 #define OPT_SENSITIVITY OPT(55)
 #define OPT_ENGINE (OPT_NUMA | OPT_PLUGIN | OPT_THREADS | OPT_ISA | OPT_KERNEL | OPT_TUNING | OPT_CACHE)
 

@@ -13,7 +13,11 @@ ridge_status crew_config_of(crew_config *out, const run_options *options, const 
                                      .batch = options->batch.items[0],
                                      .chunk = options->chunks.items[0],
                                      .overlap = options->overlap,
-                                     .pooling = options->pooling}};
+                                     .pooling = options->pooling,
+                                     .reuse = {options->reuse_exact * 1000000,
+                                               options->reuse_similar * 1000000, options->similarity.value}}};
+    if (options->similarity.is_set && (!options->reuse_similar || options->similarity.value == 0))
+        return ridge_fail(err, RIDGE_INVALID, "--similarity must be above 0, and needs --reuse-similar");
     if (!options->chunks.count && (options->overlap || options->pooling != RIDGE_CHUNKS_MEAN))
         return ridge_fail(err, RIDGE_INVALID, "--overlap and --pool need a --chunk");
     return ridge_source_embedding(&out->encoder.embedding, source, err);

@@ -10,6 +10,7 @@
 #define OPTION_MAX_ITEMS 64
 #define OPTION_MAX_KERNELS 8
 #define OPTION_MAX_PLUGINS 16
+#define OPTION_MAX_MODELS 8
 
 /* A list whose option was not given has a count of 0, and a first item of zeros. */
 typedef struct {
@@ -116,6 +117,13 @@ typedef struct {
     size_t overlap;
     ridge_chunk_pooling pooling;
     bool pairs;
+    size_t reuse_exact, reuse_similar; /* MB; 0 if not given */
+    real_option similarity;
+    /* Of `ridge tune`. */
+    const char *models[OPTION_MAX_MODELS]; /* the first is `model` */
+    size_t n_models;
+    real_option max_drop, budget;
+    const char *metric;
     /* Of `ridge kernels`. */
     gemm_shape_list shapes;
     const char *variants[2];

@@ -1,6 +1,7 @@
 #include "models/encode/chunks.h"
 
 #include "kernels/core/common.h"
+#include "models/encode/answer_cache.h"
 
 static const ridge_tokens *cut_text(const ridge_encoder_input *input)
 {
@@ -50,6 +51,7 @@ ridge_status ridge_encoder_check(const ridge_model_info *info, const ridge_token
                                  ridge_error *err)
 {
     RIDGE_TRY(check_options(info, tokenizer, options, err));
+    RIDGE_TRY(ridge_answer_cache_check(info, &options->reuse, err));
     if (!input)
         return RIDGE_OK;
     if (input->pair && info->kind == RIDGE_MODEL_TAGGER)

@@ -2,6 +2,7 @@
  * it, in any order, and then the caller pools the rows in the order of the text. */
 #include "kernels/core/common.h"
 #include "kernels/core/pool.h"
+#include "models/encode/answer_cache.h"
 #include "models/encode/pooling.h"
 #include "models/encode/worker.h"
 
@@ -18,6 +19,7 @@ struct ridge_encoder {
     ridge_pool *pool;
     ridge_worker *workers;
     size_t n_workers;
+    ridge_answer_cache *cache; /* or NULL */
 
     /* The round. */
     ridge_chunk_job *jobs;
@@ -56,6 +58,7 @@ static ridge_status start_workers(ridge_encoder *encoder, ridge_ctx *const *cont
     size_t lead;
     RIDGE_TRY(ridge_chunk_lead(&lead, encoder->cutter.tokenizer, err));
     RIDGE_TRY(allocate(encoder, workers, err));
+    RIDGE_TRY(ridge_answer_cache_create(&encoder->cache, contexts[0], model, &encoder->options.reuse, err));
     for (size_t i = 0; i < workers; i++) {
         for (size_t other = 0; other < i; other++)
             if (contexts[other] == contexts[i])
@@ -95,6 +98,7 @@ void ridge_encoder_free(ridge_encoder *encoder)
     if (!encoder)
         return;
     ridge_pool_free(encoder->pool);
+    ridge_answer_cache_free(encoder->cache);
     for (size_t i = 0; i < encoder->n_workers; i++)
         ridge_worker_release(&encoder->workers[i]);
     free(encoder->workers);
@@ -223,5 +227,20 @@ ridge_status ridge_encode(ridge_encoder *encoder, ridge_encoder_answer *answers,
                           const ridge_encoder_input *inputs, size_t count, ridge_error *err)
 {
     RIDGE_TRY(prepare_answers(encoder, answers, inputs, count, err));
-    return run_misses(encoder, answers, inputs, count, err);
+    if (!encoder->cache)
+        return run_misses(encoder, answers, inputs, count, err);
+    ridge_status status = ridge_answer_cache_look_up(encoder->cache, answers, inputs, count, err);
+    if (status == RIDGE_OK)
+        status = run_misses(encoder, answers, inputs, count, err);
+    if (status == RIDGE_OK)
+        ridge_answer_cache_settle(encoder->cache, answers, count);
+    else
+        ridge_answer_cache_clear(encoder->cache);
+    return status;
+}
+
+void ridge_encoder_forget(ridge_encoder *encoder)
+{
+    if (encoder->cache)
+        ridge_answer_cache_clear(encoder->cache);
 }

@@ -8,3 +8,4 @@ foreach(name stats options report answers speed profile compare numa plan bench 
     ridge_add_test(${name} unit LIBRARIES ridge_test_program)
 endforeach()
 ridge_add_test(tune_search unit LIBRARIES ridge_harness)
+ridge_add_test(answer_caches unit LIBRARIES ridge_test_program)

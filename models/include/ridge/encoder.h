@@ -37,6 +37,19 @@ typedef enum {
 /* "mean", "max" or "vote". */
 const char *ridge_chunk_pooling_name(ridge_chunk_pooling pooling);
 
+#define RIDGE_DEFAULT_SIMILARITY 0.98
+
+/* Two caches of earlier answers, each off unless it is given bytes. When one is full, what has gone unused
+ * the longest leaves. What they do depends on the order of the inputs alone, not on calls, batches or
+ * workers. */
+typedef struct {
+    size_t exact_bytes; /* for inputs with the same tokens; it changes no answer */
+    /* For inputs whose mean token embeddings have a cosine of at least `similarity`, both texts' if they are
+     * pairs. It is blind to the order of words, and may change answers. Not for taggers. */
+    size_t similar_bytes;
+    double similarity;
+} ridge_reuse_options;
+
 /* Zero is the default of every field but version. What is pointed to must outlive the encoder. */
 typedef struct {
     unsigned version; /* RIDGE_API_VERSION */
@@ -48,7 +61,7 @@ typedef struct {
     ridge_chunk_pooling pooling;
     ridge_embedding_style embedding; /* for a model with no head */
     const struct ridge_cascade *cascade;
-    struct ridge_answer_cache *cache;
+    ridge_reuse_options reuse;
     /* Called once on each worker's thread before ridge_encoder_create() returns, to pin it. That thread is
      * thread 0 of the worker's context. Worker 0 is the caller. */
     void (*worker_start)(void *user, size_t worker);
@@ -75,7 +88,7 @@ typedef struct {
     size_t rows;
     size_t chunks;
     size_t layers; /* after how many it left, in its deepest chunk: all of the model's, without a cascade */
-    ridge_cache_hit hit;
+    ridge_cache_hit hit; /* a hit has no chunks and no layers */
 } ridge_encoder_answer;
 
 /* One thread at a time may use an encoder. */
@@ -97,5 +110,8 @@ ridge_status ridge_encoder_check(const ridge_model_info *info, const ridge_token
  * length. Workers wait for each other at the end of a call, so give it many batches for each. */
 ridge_status ridge_encode(ridge_encoder *encoder, ridge_encoder_answer *answers,
                           const ridge_encoder_input *inputs, size_t count, ridge_error *err);
+
+/* Empties the caches of answers. */
+void ridge_encoder_forget(ridge_encoder *encoder);
 
 #endif
