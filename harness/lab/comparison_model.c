@@ -194,8 +194,8 @@ static void print_answers(const comparison *c, const task_scores *a, const task_
 
 static ridge_status compare_answers(const comparison *c, ridge_error *err)
 {
-    task_runner a = {c->engines[SIDE_A].ctx, c->subjects[SIDE_A].model};
-    task_runner b = {c->engines[SIDE_B].ctx, c->subjects[SIDE_B].model};
+    task_runner a = {.ctx = c->engines[SIDE_A].ctx, .model = c->subjects[SIDE_A].model};
+    task_runner b = {.ctx = c->engines[SIDE_B].ctx, .model = c->subjects[SIDE_B].model};
     task_scores scores[2];
     RIDGE_TRY(task_score(&scores[SIDE_B], &scores[SIDE_A], c->task, &b, 1, &a, err));
     json_t *fields = model_fields(c, "answers");

@@ -53,7 +53,7 @@ static ridge_status load(task_runner *out, case_group *group, model_subject *sub
     station *at;
     RIDGE_TRY(find_station(&at, group, subject, subject->config.threads, err));
     RIDGE_TRY(subject_load(subject, at->engine.ctx, group->plan->job->progress, err));
-    *out = (task_runner){at->engine.ctx, subject->model};
+    *out = (task_runner){.ctx = at->engine.ctx, .model = subject->model};
     return engine_check(&at->engine, err);
 }
 

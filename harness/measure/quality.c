@@ -114,6 +114,7 @@ task_options quality_task_options(const run_job *job)
                           .sample = options->sample,
                           .group_by = options->group_by,
                           .pair_column = options->pair_column,
+                          .chunked = size_list_max(&options->chunks) > 0,
                           .limit = options->limit,
                           .text_column = options->text_column,
                           .label_column = options->label_column,

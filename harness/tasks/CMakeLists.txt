@@ -16,6 +16,7 @@ target_sources(ridge_harness PRIVATE
     dataset.c
     decisions.c
     delimited.c
+    encoding.c
     examples.c
     harm.c
     intervals.c

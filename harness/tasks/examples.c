@@ -1,7 +1,5 @@
 #include "harness/tasks/examples.h"
 
-#include "harness/tasks/corpus_source.h"
-#include "harness/tasks/data_table.h"
 #include "harness/tasks/labels.h"
 #include "harness/tasks/prompt.h"
 #include "kernels/core/common.h"
@@ -140,49 +138,28 @@ static ridge_status align_outputs(example_set *state, quality_task *task, size_t
     return RIDGE_OK;
 }
 
-static ridge_status append_item(model_inputs *inputs, size_t item, const ridge_tokens *tokens,
-                                const task_subject *subject, ridge_error *err)
+/* Only where each item is one plain sequence. */
+static ridge_status wrap_items(example_set *state, const task_side *side, ridge_error *err)
 {
-    if (tokens->count == 0 || tokens->count > subject->info->context)
-        return ridge_fail(err, RIDGE_INVALID, "the text has %zu tokens, and %s takes from 1 to %zu",
-                          tokens->count, subject->name, subject->info->context);
-    RIDGE_TRY(task_check_tokens(tokens, subject, err));
-    size_t start = inputs->starts[item], end = start + tokens->count;
-    int32_t *ids = data_make_room(inputs->ids, &inputs->room, end, sizeof *ids);
-    if (!ids)
+    if (!side->inputs.count || side->inputs.too_long || side->inputs.inputs[0].pair)
+        return RIDGE_OK;
+    state->sequences = calloc(state->count, sizeof *state->sequences);
+    if (!state->sequences)
         return ridge_out_of_memory(err);
-    inputs->ids = ids;
-    memcpy(inputs->ids + start, tokens->ids, tokens->count * sizeof *tokens->ids);
-    inputs->starts[item + 1] = end;
-    inputs->longest = ridge_max(inputs->longest, tokens->count);
-    return RIDGE_OK;
-}
-
-static ridge_status tokenize_items(model_inputs *inputs, const corpus *texts, size_t count,
-                                   const ridge_tokenizer *tokenizer, const task_subject *subject,
-                                   ridge_error *err)
-{
-    inputs->starts = calloc(count + 1, sizeof *inputs->starts);
-    if (!inputs->starts)
-        return ridge_out_of_memory(err);
-    ridge_tokens tokens = {0};
-    ridge_status status = RIDGE_OK;
-    for (size_t i = 0; i < count && status == RIDGE_OK; i++) {
-        const char *text = texts->rows[i].text;
-        ridge_error cause;
-        status = ridge_tokenize(&tokens, tokenizer, text, strlen(text), true, &cause);
-        if (status == RIDGE_OK)
-            status = append_item(inputs, i, &tokens, subject, &cause);
-        if (status != RIDGE_OK)
-            ridge_error_set(err, status, "%s, line %zu: %s", texts->rows[i].path, texts->rows[i].line,
-                            cause.message);
+    for (size_t i = 0; i < state->count; i++) {
+        const ridge_tokens *text = side->inputs.inputs[i].text;
+        RIDGE_TRY(ridge_tokens_wrap(&state->sequences[i], NULL, side->tokenizer,
+                                    &(ridge_token_slice){text, 0, text->count}, 1, err));
+        RIDGE_TRY(task_check_tokens(&state->sequences[i], &side->subject, err));
     }
-    ridge_tokens_release(&tokens);
-    return status;
+    return RIDGE_OK;
 }
 
 static ridge_status prompt_items(example_set *state, quality_task *task, ridge_error *err)
 {
+    if (state->texts.rows[0].pair)
+        return ridge_fail(err, RIDGE_UNSUPPORTED, "%s has pairs of texts, and a decoder's prompt takes one",
+                          task->path);
     for (size_t i = 0; i < state->count; i++) {
         question_text text = {.context = state->texts.rows[i].text,
                               .continuations = (const char *const *)state->words.words,
@@ -210,19 +187,19 @@ ridge_status examples_prepare(quality_task *task, const data_text *text, ridge_e
     task->outcome_bytes = state->count * sizeof(uint32_t);
     for (size_t side = 0; side < task->n_sides; side++)
         if (state->infos[side].kind != RIDGE_MODEL_DECODER)
-            RIDGE_TRY(tokenize_items(&state->inputs[side], &state->texts, state->count,
-                                     task->sides[side].tokenizer, &task->sides[side].subject, err));
+            RIDGE_TRY(encoding_prepare(&task->sides[side], task, &state->texts, err));
+    RIDGE_TRY(wrap_items(state, &task->sides[0], err));
     return state->words.count ? prompt_items(state, task, err) : RIDGE_OK;
 }
 
 void examples_release(void *memory)
 {
     example_set *state = memory;
-    for (size_t side = 0; side < TASK_MAX_SIDES; side++) {
-        free(state->inputs[side].ids);
-        free(state->inputs[side].starts);
+    for (size_t side = 0; side < TASK_MAX_SIDES; side++)
         free(state->labels[side]);
-    }
+    for (size_t i = 0; state->sequences && i < state->count; i++)
+        ridge_tokens_release(&state->sequences[i]);
+    free(state->sequences);
     questions_release(state->prompts);
     label_words_release(&state->words);
     free(state->truth);

@@ -5,24 +5,17 @@
 #include "harness/tasks/label_words.h"
 #include "harness/tasks/questions.h"
 
-/* The items as a classifier sees them. Item i is ids[starts[i]] up to ids[starts[i + 1]]. */
-typedef struct {
-    int32_t *ids;
-    size_t *starts;
-    size_t room, longest;
-} model_inputs;
-
 typedef struct {
     size_t count;
     uint32_t *truth;
     corpus texts;
     label_words words; /* a decoder's outputs */
     /* For each side: the model, with a decoder's labels filled in as if it were a classifier; the candidates'
-     * label for each of its outputs; and the items, in the form for its kind. */
+     * label for each of its outputs; and a decoder's prompts. */
     ridge_model_info infos[TASK_MAX_SIDES];
     uint32_t *labels[TASK_MAX_SIDES];
-    model_inputs inputs[TASK_MAX_SIDES];
     question_set prompts[TASK_MAX_SIDES];
+    ridge_tokens *sequences; /* for task_sequence(), or NULL */
 } example_set;
 
 /* A task_protocol's prepare and release, for a state that is an example_set. */

@@ -12,13 +12,14 @@
 
 #include "harness/tasks/corpus.h"
 #include "harness/tasks/dataset.h"
+#include "harness/tasks/encoding.h"
 #include "harness/tasks/notes.h"
 #include "harness/tasks/text.h"
 
 #include <ridge/session.h>
 
 /* One model's way through a task. */
-typedef struct {
+struct task_run {
     const quality_task *task;
     task_runner runner;
     size_t side;                 /* whose tokens it reads: an index into task->sides */
@@ -27,7 +28,7 @@ typedef struct {
     const void *reference_trace; /* of this step; NULL if there is no reference, or this is its run */
     ridge_session *session;      /* one that is put here lasts from step to step, and is freed at the end */
     size_t turn, turns;          /* for task_progress() */
-} task_run;
+};
 
 /* The options that only some protocols take. */
 enum {
@@ -73,10 +74,11 @@ typedef struct {
 extern const task_protocol perplexity_protocol, classify_protocol, choice_protocol;
 
 /* A model that the data is tokenized for. */
-typedef struct {
+struct task_side {
     task_subject subject;
     ridge_tokenizer *tokenizer;
-} task_side;
+    encoder_inputs inputs;
+};
 
 #define TASK_MAX_SIDES 2
 

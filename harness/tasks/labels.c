@@ -66,6 +66,15 @@ label_match labels_align(uint32_t *out, const ridge_model_info *model, const cha
     return LABEL_BY_POSITION;
 }
 
+size_t labels_best(const float *logits, size_t count)
+{
+    size_t best = 0;
+    for (size_t i = 1; i < count; i++)
+        if (logits[i] > logits[best])
+            best = i;
+    return best;
+}
+
 void labels_describe(char *out, size_t size, const ridge_model_info *model)
 {
     enum {

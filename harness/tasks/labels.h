@@ -19,6 +19,9 @@ label_match label_find(uint32_t *out, const ridge_model_info *model, const char 
 label_match labels_align(uint32_t *out, const ridge_model_info *model, const char *const *classes,
                          size_t count);
 
+/* The first of the largest. */
+size_t labels_best(const float *logits, size_t count);
+
 /* "0 = NEGATIVE, 1 = POSITIVE", for messages. */
 void labels_describe(char *out, size_t size, const ridge_model_info *model);
 

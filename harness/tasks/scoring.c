@@ -109,7 +109,8 @@ static ridge_status convoy_summarize(task_scores *scores, const convoy *c, size_
 
 static bool is_same(const task_runner *runner, const task_runner *reference)
 {
-    return reference && runner->ctx == reference->ctx && runner->model == reference->model;
+    return reference && runner->ctx == reference->ctx && runner->model == reference->model &&
+           runner->config == reference->config;
 }
 
 /* reference is the runner that leads the convoy, or NULL. */

@@ -193,8 +193,10 @@ void task_free(quality_task *task)
         task->kind->protocol->release(task->state);
     free(task->state);
     free(task->chosen);
-    for (size_t i = 0; i < task->n_sides; i++)
+    for (size_t i = 0; i < task->n_sides; i++) {
+        encoding_release(&task->sides[i].inputs);
         ridge_tokenizer_free(task->sides[i].tokenizer);
+    }
     free(task);
 }
 

@@ -4,6 +4,7 @@
 
 #include <ridge/session.h>
 
+#include "harness/measure/crew.h"
 #include "harness/measure/stats.h"
 #include "harness/tasks/rows.h"
 
@@ -33,10 +34,13 @@ typedef struct {
      */
     const char *pair_column, *group_by, *text_column, *label_column;
     const char *choice_columns; /* --choice-columns: several of those, with commas between */
-    bool no_header;             /* --no-header: the table's first row is data */
-    const char *encoding;       /* --encoding: an iconv name, for a file that is not UTF-8 and has no BOM */
-    const char *protocol;       /* --protocol: llama.cpp or strided */
-    size_t window, stride;      /* --window and --stride, in tokens */
+    /* Some runner has a --chunk. Inputs past an encoder's context are then accepted, and a runner with no
+     * chunk cuts them at the context. */
+    bool chunked;
+    bool no_header;        /* --no-header: the table's first row is data */
+    const char *encoding;  /* --encoding: an iconv name, for a file that is not UTF-8 and has no BOM */
+    const char *protocol;  /* --protocol: llama.cpp or strided */
+    size_t window, stride; /* --window and --stride, in tokens */
     const char *template, *label_words; /* --template and --label-words, for a decoder */
     uint64_t seed;                      /* --seed, for samples, parts and intervals */
     const ridge_progress *progress;     /* its updates count chunks or items while scoring, not bytes */
@@ -95,10 +99,14 @@ typedef struct {
 typedef struct {
     ridge_ctx *ctx;
     const ridge_model *model;
+    /* For an encoder. Without the engine, which is the context's, there is one worker. Without a config there
+     * are no chunks, cascade or cache, as suits a reference. */
+    run_engine *engine;
+    const crew_config *config;
 } task_runner;
 
-/* Fills scores[i] for each of count candidates. reference may be NULL. A candidate with the same ctx and
- * model as the reference is the reference, and is run once. reference_scores may be NULL. */
+/* Fills scores[i] for each of count candidates. reference may be NULL. A candidate with the same ctx,
+ * model and config as the reference is the reference, and is run once. reference_scores may be NULL. */
 ridge_status task_score(task_scores *scores, task_scores *reference_scores, const quality_task *task,
                         const task_runner *candidates, size_t count, const task_runner *reference,
                         ridge_error *err);
@@ -123,6 +131,14 @@ ridge_status task_score_against(task_scores *scores, const task_baseline *baseli
 /* The model's input for one of the units that are used, and the rows of output that are scored. It has no
  * tokens if the task does not run this model on one sequence for each unit. */
 ridge_sequence task_sequence(const quality_task *task, size_t index);
+
+/* What an encoder is given, borrowed: an input for each item, or two if a pair's texts are embedded apart.
+ * NULL for a decoder. */
+const ridge_encoder_input *task_inputs(size_t *count, const quality_task *task);
+const ridge_tokenizer *task_tokenizer(const quality_task *task);
+
+/* Makes a config the one that scoring would use for those inputs, and refuses it if any cannot be run. */
+ridge_status task_fit_config(crew_config *config, const quality_task *task, ridge_error *err);
 
 /* The metric of that name, or NULL. */
 const task_metric *task_find_metric(const task_scores *scores, const char *name);

@@ -23,7 +23,7 @@ loaded_model loaded_open(const char *name, const char *recipe, size_t threads)
         ridge_recipe parsed;
         assert_ok(ridge_recipe_parse(&parsed, recipes[i], &err));
         assert_ok(ridge_model_load(&model.models[i], model.ctx, model.source, &parsed, NULL, &err));
-        model.runners[i] = (task_runner){model.ctx, model.models[i]};
+        model.runners[i] = (task_runner){.ctx = model.ctx, .model = model.models[i]};
     }
     return model;
 }

@@ -344,8 +344,8 @@ static void check_harm(loaded_model *model, task_options options, size_t tensors
             static float base[MOST * TINY_DECODER_VOCAB], spliced[MOST * TINY_DECODER_VOCAB];
             ridge_sequence s = task_sequence(task, i * task_get_info(task)->used / SAMPLES_TAKEN);
             run_alone(base, model->runners, s.tokens, s.n_tokens, s.n_outputs);
-            run_alone(spliced, &(task_runner){model->ctx, ridge_splice_model(splice)}, s.tokens, s.n_tokens,
-                      s.n_outputs);
+            run_alone(spliced, &(task_runner){.ctx = model->ctx, .model = ridge_splice_model(splice)},
+                      s.tokens, s.n_tokens, s.n_outputs);
             for (size_t row = 0; row < s.n_outputs; row++) {
                 double p[TINY_DECODER_VOCAB], q[TINY_DECODER_VOCAB];
                 log_softmax(p, base + row * width, width);
