@@ -34,6 +34,7 @@ add_library(ridge_harness STATIC
     measure/speed_rows.c
     measure/stats.c
     measure/subject.c
+    measure/texts.c
     measure/tuning.c
     measure/weight_cache.c
     measure/workload.c

@@ -23,9 +23,8 @@ static ridge_status run(run_job *job, ridge_error *err)
     return RIDGE_OK;
 }
 
-enum {
-    LISTS = OPT_QUANT | OPT_N_PROMPT | OPT_N_GEN | OPT_N_DEPTH | OPT_BATCH | OPT_ENGINE
-};
+#define LISTS                                                                                                \
+    (OPT_QUANT | OPT_N_PROMPT | OPT_N_GEN | OPT_N_DEPTH | OPT_BATCH | OPT_WORKERS | OPT_CHUNK | OPT_ENGINE)
 
 const cli_command command_bench = {
     .name = "bench",
@@ -37,6 +36,7 @@ const cli_command command_bench = {
         "skips a phase. The defaults, cut down to fit the model's context, are:\n"
         "  decoder  -q q8_0,q4_0 -p 512 -n 128 -d 0 --batch 1 -r 5\n"
         "  encoder  -q f32,int8 -p 128 --batch 1 -r 5\n"
+        "With --task an encoder is also timed on the task's texts, by --workers, --batch and --chunk.\n"
         "With --draft it also generates from passages of WikiText-2, or of --file, with the draft and\n"
         "without it, and gives the acceptance rate and the speed-up.\n",
     .examples =

@@ -30,7 +30,8 @@ const cli_command command_eval = {
                 "  ridge eval HuggingFaceTB/SmolLM2-135M-Instruct -q q4_0 --sensitivity\n"
                 "  ridge eval ./my-classifier -q int8 --task classify --data reviews.csv --csv scores.csv\n",
     .takes_model = true,
-    .options = OPT_CALIBRATE | OPT_QUANT | OPT_ENGINE | OPT_SEED | OPT_TASK | OPT_SENSITIVITY | OPT_RESULT,
-    .lists = OPT_QUANT | OPT_ENGINE,
+    .options = OPT_CALIBRATE | OPT_QUANT | OPT_ENGINE | OPT_SEED | OPT_TASK | OPT_SENSITIVITY | OPT_RESULT |
+               OPT_BATCH | OPT_WORKERS | OPT_CHUNK,
+    .lists = OPT_QUANT | OPT_ENGINE | OPT_BATCH | OPT_WORKERS | OPT_CHUNK,
     .run = run,
 };

@@ -7,12 +7,40 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const pair_keys[] = {
-    "model",           "quant",         "isa",     "kernel",       "threads",  "n_prompt",
-    "n_gen",           "n_depth",       "batch",   "task",         "phase",    "op",
-    "variant",         "format",        "shape",   "level",        "node",     "percentile",
-    "arith",           "operation",     "weights", "scope",        "baseline", "baseline_quant",
-    "baseline_format", "shared_prefix", "draft",   "draft_tokens", "tensor",   NULL};
+const char *const pair_keys[] = {"model",
+                                 "quant",
+                                 "isa",
+                                 "kernel",
+                                 "threads",
+                                 "n_prompt",
+                                 "n_gen",
+                                 "n_depth",
+                                 "batch",
+                                 "task",
+                                 "phase",
+                                 "op",
+                                 "variant",
+                                 "format",
+                                 "shape",
+                                 "level",
+                                 "node",
+                                 "percentile",
+                                 "arith",
+                                 "operation",
+                                 "weights",
+                                 "scope",
+                                 "baseline",
+                                 "baseline_quant",
+                                 "baseline_format",
+                                 "shared_prefix",
+                                 "draft",
+                                 "draft_tokens",
+                                 "tensor",
+                                 "workers",
+                                 "chunk",
+                                 "overlap",
+                                 "pool",
+                                 NULL};
 
 value_text value_text_of(const json_t *value)
 {
@@ -31,10 +59,14 @@ value_text value_text_of(const json_t *value)
     return out;
 }
 
-/* NULL if the field does not name the row. An operation is the same one whichever variant runs it. */
+/* NULL if the field does not name the row. An operation is the same one whichever variant runs it. One
+ * worker and no chunks are what a row without those fields means. */
 static json_t *name_field(const json_t *row, const char *key)
 {
     json_t *field = json_object_get(row, key);
+    if ((strcmp(key, "workers") == 0 && json_number_value(field) == 1) ||
+        (strcmp(key, "chunk") == 0 && json_number_value(field) == 0))
+        return NULL;
     return json_is_null(field) || (strcmp(key, "variant") == 0 && json_object_get(row, "op")) ? NULL : field;
 }
 

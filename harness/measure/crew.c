@@ -38,6 +38,14 @@ ridge_status crew_engine_threads(size_t *out, size_t workers, size_t threads, ri
     return RIDGE_OK;
 }
 
+bool crew_is_plain(const crew_config *config, const ridge_model_info *info)
+{
+    const ridge_encoder_options *encoder = &config->encoder;
+    const bool whole = !encoder->chunk || (encoder->chunk == info->context && !encoder->overlap &&
+                                           encoder->pooling == RIDGE_CHUNKS_MEAN);
+    return whole && !encoder->cascade && !encoder->reuse.exact_bytes && !encoder->reuse.similar_bytes;
+}
+
 double crew_bytes(const crew_config *config, const ridge_model_info *info)
 {
     /* Most inputs are far shorter than a long context. */

@@ -19,6 +19,9 @@ ridge_status crew_config_of(crew_config *out, const run_options *options, const 
 ridge_status crew_engine_threads(size_t *out, size_t workers, size_t threads, ridge_numa numa,
                                  ridge_error *err);
 
+/* Whether the answers are the model's own: no cascade or cache, and no cut short of its context. */
+bool crew_is_plain(const crew_config *config, const ridge_model_info *info);
+
 /* An estimate of the most that the workers' activations take. */
 double crew_bytes(const crew_config *config, const ridge_model_info *info);
 

@@ -3,6 +3,7 @@
 #include "harness/measure/footprint.h"
 #include "harness/measure/profile.h"
 #include "harness/measure/quality.h"
+#include "harness/measure/texts.h"
 #include "kernels/core/common.h"
 #include "models/io/http.h"
 
@@ -28,7 +29,11 @@ typedef struct {
     station *stations;
     size_t n_stations;
     speed_trial *trials;
+    text_trial *texts;
+    /* Cases that can only give the same answers share a runner. */
+    size_t *runner_of, n_runners;
     task_runner *runners;
+    crew_config *configs;
     task_scores *scores;
 } case_group;
 
@@ -53,7 +58,7 @@ static ridge_status load(task_runner *out, case_group *group, model_subject *sub
     station *at;
     RIDGE_TRY(find_station(&at, group, subject, subject->config.threads, err));
     RIDGE_TRY(subject_load(subject, at->engine.ctx, group->plan->job->progress, err));
-    *out = (task_runner){.ctx = at->engine.ctx, .model = subject->model};
+    *out = (task_runner){.ctx = at->engine.ctx, .model = subject->model, .engine = &at->engine};
     return engine_check(&at->engine, err);
 }
 
@@ -63,9 +68,40 @@ static ridge_status open_trial(speed_trial *out, case_group *group, const plan_c
     RIDGE_TRY(find_station(&at, group, one->subject, one->threads, err));
     if (!at->peak)
         RIDGE_TRY(ridge_peak_create(&at->peak, at->engine.ctx, err));
-    *out = (speed_trial){
-        .engine = &at->engine, .peak = at->peak, .model = one->subject->model, .cost = one->survey.cost};
+    *out = (speed_trial){.engine = &at->engine,
+                         .peak = at->peak,
+                         .model = one->subject->model,
+                         .cost = one->survey.cost,
+                         .workers = one->crew.workers};
     return speed_open(out, &one->shape, group->plan->repetitions, group->plan->job->options->seed, err);
+}
+
+/* Every case is given the same texts, enough for the most workers to take several of the largest batches. */
+static ridge_status open_texts(text_trial *out, const run_plan *plan, const plan_case *one,
+                               run_engine *engine, ridge_error *err)
+{
+    const run_options *options = plan->job->options;
+    size_t count = 0;
+    const ridge_encoder_input *inputs = plan->task ? task_inputs(&count, plan->task) : NULL;
+    if (!inputs)
+        return RIDGE_OK;
+    size_t least =
+        4 * ridge_max(size_list_max(&options->workers), 1) * ridge_max(size_list_max(&options->batch), 1);
+    RIDGE_TRY(texts_choose(out, inputs, count, least, err));
+    RIDGE_TRY(
+        crew_open(&out->crew, engine, one->subject->model, task_tokenizer(plan->task), &one->crew, err));
+    return texts_warm_up(out, plan->repetitions, err);
+}
+
+static ridge_status take_turn(case_group *group, size_t i, bool first, ridge_error *err)
+{
+    speed_trial *trial = &group->trials[i];
+    if (first) {
+        RIDGE_TRY(open_trial(trial, group, &group->cases[i], err));
+        return open_texts(&group->texts[i], group->plan, &group->cases[i], trial->engine, err);
+    }
+    RIDGE_TRY(speed_repeat(trial, err));
+    return group->texts[i].count ? texts_repeat(&group->texts[i], err) : RIDGE_OK;
 }
 
 /* With one case and no task or draft, this process runs nothing else. */
@@ -81,10 +117,8 @@ static ridge_status time_cases(case_group *group, ridge_error *err)
     const ridge_progress *progress = plan->job->progress;
     size_t turns = (plan->repetitions + 1) * group->count;
     for (size_t turn = 0; turn < turns; turn++) {
-        size_t i = turn % group->count;
         progress->update(progress->user, "timing", turn, turns);
-        RIDGE_TRY(turn < group->count ? open_trial(&group->trials[i], group, &group->cases[i], err)
-                                      : speed_repeat(&group->trials[i], err));
+        RIDGE_TRY(take_turn(group, turn % group->count, turn < group->count, err));
     }
     progress->update(progress->user, "timing", turns, turns);
 
@@ -97,6 +131,10 @@ static ridge_status time_cases(case_group *group, ridge_error *err)
                          measures_own_memory(plan) ? footprint_of_self() : one->peak_rss_bytes);
         speed_add_cache(plan->job->result, one->about, &group->trials[i]);
         RIDGE_TRY(speed_add_rows(plan->job->result, one->about, &group->trials[i], err));
+        if (group->texts[i].count)
+            RIDGE_TRY(texts_add_rows(plan->job->result, one->about, &group->texts[i],
+                                     task_get_info(plan->task)->name, err));
+        texts_close(&group->texts[i]);
         if (plan->job->options->ops) {
             progress->update(progress->user, "timing operations", i, group->count);
             RIDGE_TRY(profile_run(plan->job->result, one->about, &group->trials[i], err));
@@ -110,11 +148,46 @@ static ridge_status time_cases(case_group *group, ridge_error *err)
     return RIDGE_OK;
 }
 
-/* The subjects are loaded. One that is the reference is not run again. */
-static ridge_status score_after_reference(case_group *group, size_t n_subjects, ridge_error *err)
+static bool answer_alike(const plan_case *a, const plan_case *b)
 {
-    for (size_t i = 0; i < n_subjects; i++) {
-        if (group->cases[0].subject + i == group->plan->reference)
+    return a->subject == b->subject && a->crew.encoder.chunk == b->crew.encoder.chunk;
+}
+
+/* Threads, workers and batches change no answer, so of the cases that differ only in them the last is run. */
+static ridge_status choose_runners(case_group *group, ridge_error *err)
+{
+    const run_plan *plan = group->plan;
+    for (size_t i = 0; i < group->count; i++) {
+        const plan_case *one = &group->cases[i];
+        size_t first = 0;
+        while (!answer_alike(&group->cases[first], one))
+            first++;
+        const size_t r = group->runner_of[i] = first < i ? group->runner_of[first] : group->n_runners++;
+        RIDGE_TRY(load(&group->runners[r], group, one->subject, err));
+        if (ridge_source_info(plan->source)->kind == RIDGE_MODEL_DECODER)
+            continue;
+        station *at;
+        RIDGE_TRY(find_station(&at, group, one->subject, one->threads, err));
+        group->configs[r] = one->crew;
+        if (!plan->job->options->batch.count)
+            group->configs[r].encoder.batch = 0;
+        group->runners[r] =
+            (task_runner){at->engine.ctx, one->subject->model, &at->engine, &group->configs[r]};
+    }
+    return RIDGE_OK;
+}
+
+/* Whether a runner gives the reference's answers, so that one run does for both. */
+static bool is_reference(const task_runner *runner, const run_plan *plan)
+{
+    return plan->reference && runner->model == plan->reference->model &&
+           (!runner->config || crew_is_plain(runner->config, ridge_model_get_info(runner->model)));
+}
+
+static ridge_status score_after_reference(case_group *group, ridge_error *err)
+{
+    for (size_t i = 0; i < group->n_runners; i++) {
+        if (is_reference(&group->runners[i], group->plan))
             group->scores[i] = group->early->scores;
         else
             RIDGE_TRY(
@@ -123,26 +196,39 @@ static ridge_status score_after_reference(case_group *group, size_t n_subjects, 
     return RIDGE_OK;
 }
 
+static ridge_status score_beside_reference(task_scores *reference_scores, case_group *group, ridge_error *err)
+{
+    const run_plan *plan = group->plan;
+    task_runner reference;
+    if (plan->reference)
+        RIDGE_TRY(load(&reference, group, plan->reference, err));
+    for (size_t i = 0; i < group->n_runners; i++)
+        if (is_reference(&group->runners[i], plan))
+            reference = group->runners[i];
+    return task_score(group->scores, reference_scores, plan->task, group->runners, group->n_runners,
+                      plan->reference ? &reference : NULL, err);
+}
+
+/* Whether some case's row has the reference's own scores. */
+static bool shows_reference(const run_plan *plan)
+{
+    for (const plan_case *one = plan->cases; one < plan->cases + plan->n_cases; one++)
+        if (one->subject == plan->reference && crew_is_plain(&one->crew, ridge_source_info(plan->source)))
+            return true;
+    return false;
+}
+
 static ridge_status score_cases(case_group *group, ridge_error *err)
 {
     const run_plan *plan = group->plan;
-    const model_subject *first = group->cases[0].subject;
-    size_t n_subjects = (size_t)(group->cases[group->count - 1].subject - first) + 1;
     task_scores reference_scores = group->early->scores;
-    if (plan->reference_first) {
-        RIDGE_TRY(score_after_reference(group, n_subjects, err));
-    } else {
-        task_runner reference;
-        if (plan->reference)
-            RIDGE_TRY(load(&reference, group, plan->reference, err));
-        RIDGE_TRY(task_score(group->scores, &reference_scores, plan->task, group->runners, n_subjects,
-                             plan->reference ? &reference : NULL, err));
-    }
-
-    for (const plan_case *one = group->cases; one < group->cases + group->count; one++)
-        quality_add_rows(plan->job->result, one->about, plan->task, &group->scores[one->subject - first]);
-    if (group->cases == plan->cases && plan->reference &&
-        plan->reference > plan->cases[plan->n_cases - 1].subject) {
+    RIDGE_TRY(choose_runners(group, err));
+    RIDGE_TRY(plan->reference_first ? score_after_reference(group, err)
+                                    : score_beside_reference(&reference_scores, group, err));
+    for (size_t i = 0; i < group->count; i++)
+        quality_add_rows(plan->job->result, group->cases[i].about, plan->task,
+                         &group->scores[group->runner_of[i]]);
+    if (group->cases == plan->cases && plan->reference && !shows_reference(plan)) {
         json_t *about = subject_describe(plan->reference, plan->reference->config.threads);
         quality_add_rows(plan->job->result, about, plan->task, &reference_scores);
         json_decref(about);
@@ -155,7 +241,7 @@ static ridge_status measure_group(case_group *group, ridge_error *err)
     run_result *result = group->plan->job->result;
     for (const plan_case *one = group->cases; one < group->cases + group->count; one++) {
         model_subject *subject = one->subject;
-        RIDGE_TRY(load(&group->runners[subject - group->cases[0].subject], group, subject, err));
+        RIDGE_TRY(load(&(task_runner){0}, group, subject, err));
         result_add_value(result, one->about, "weight_bytes", "bytes", (double)subject->weight_bytes);
         result_add_value(result, one->about, "bits_per_weight", "bits",
                          8 * (double)subject->weight_bytes / (double)subject->parameters);
@@ -184,14 +270,20 @@ static ridge_status run_group(run_plan *plan, const early_reference *early, size
                         .count = count,
                         .stations = calloc(2 * count + 1, sizeof *group.stations),
                         .trials = calloc(count, sizeof *group.trials),
+                        .texts = calloc(count, sizeof *group.texts),
+                        .runner_of = calloc(count, sizeof *group.runner_of),
+                        .configs = calloc(count, sizeof *group.configs),
                         .runners = calloc(count, sizeof *group.runners),
                         .scores = calloc(count, sizeof *group.scores)};
-    ridge_status status = group.stations && group.trials && group.runners && group.scores
+    ridge_status status = group.stations && group.trials && group.texts && group.runner_of && group.configs &&
+                                  group.runners && group.scores
                               ? measure_group(&group, err)
                               : ridge_out_of_memory(err);
 
     for (size_t i = 0; group.trials && i < count; i++)
         speed_close(&group.trials[i]);
+    for (size_t i = 0; group.texts && i < count; i++)
+        texts_close(&group.texts[i]);
     for (size_t i = 0; i < plan->n_subjects; i++)
         subject_unload(&plan->subjects[i]);
     for (size_t i = 0; i < group.n_stations; i++) {
@@ -200,6 +292,9 @@ static ridge_status run_group(run_plan *plan, const early_reference *early, size
     }
     free(group.stations);
     free(group.trials);
+    free(group.texts);
+    free(group.runner_of);
+    free(group.configs);
     free(group.runners);
     free(group.scores);
     return status;

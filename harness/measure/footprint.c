@@ -46,10 +46,12 @@ static ridge_status run_once(const plan_case *one, const run_job *job, ridge_err
     engine_config config = one->subject->config;
     config.threads = one->threads;
     run_engine engine;
+    run_crew crew;
     workload work;
     RIDGE_TRY(engine_open(&engine, &config, err));
     RIDGE_TRY(subject_load(one->subject, engine.ctx, &bar, err));
-    RIDGE_TRY(workload_open(&work, engine.ctx, one->subject->model, &one->shape, job->options->seed, err));
+    RIDGE_TRY(crew_open(&crew, &engine, one->subject->model, NULL, &one->crew, err));
+    RIDGE_TRY(crew_open_workload(&work, &crew, one->subject->model, &one->shape, job->options->seed, err));
     RIDGE_TRY(workload_fill(&work, err));
     for (work_phase phase = 0; phase < PHASE_END; phase++)
         RIDGE_TRY(workload_run(&work, phase, one->shape.tokens[phase], err));

@@ -22,9 +22,40 @@ static ridge_status choose_recipes(recipe_list *out, const run_options *options,
     return ridge_recipe_parse(&out->items[1], decoder ? "q4_0" : "int8", err);
 }
 
-static void add_case(run_plan *plan, model_subject *subject, size_t threads, const work_shape *shape)
+/* How many workers run, and the threads of them all. */
+typedef struct {
+    size_t workers, threads;
+} team;
+
+/* What each subject is run with: every team, chunk and shape. */
+typedef struct {
+    team *teams;
+    work_shape *shapes;
+    size_t n_teams, n_chunks, n_shapes;
+    size_t most_threads;
+} case_axes;
+
+static bool is_encoder(const run_plan *plan)
 {
-    json_t *about = subject_describe(subject, threads);
+    return ridge_source_info(plan->source)->kind != RIDGE_MODEL_DECODER;
+}
+
+static void describe_crew(json_t *about, const crew_config *crew)
+{
+    const ridge_encoder_options *encoder = &crew->encoder;
+    result_set_count(about, "workers", crew->workers);
+    if (encoder->batch)
+        result_set_count(about, "batch", encoder->batch);
+    result_set_count(about, "chunk", encoder->chunk);
+    if (encoder->chunk) {
+        result_set_count(about, "overlap", encoder->overlap);
+        result_set_text(about, "pool", ridge_chunk_pooling_name(encoder->pooling));
+    }
+}
+
+static void add_case(run_plan *plan, model_subject *subject, team who, size_t chunk, const work_shape *shape)
+{
+    json_t *about = subject_describe(subject, who.threads / who.workers);
     if (plan->timed) {
         result_set_count(about, "n_prompt", shape->tokens[PHASE_PREFILL]);
         result_set_count(about, "n_gen", shape->tokens[PHASE_DECODE]);
@@ -33,24 +64,45 @@ static void add_case(run_plan *plan, model_subject *subject, size_t threads, con
         if (shape->shared)
             result_set_count(about, "shared_prefix", shape->shared);
     }
+    crew_config crew = plan->crew;
+    crew.workers = who.workers;
+    crew.encoder.chunk = chunk;
+    crew.encoder.batch = plan->timed || plan->job->options->batch.count ? shape->batch : 0;
+    if (is_encoder(plan))
+        describe_crew(about, &crew);
     result_set_count(about, "case", plan->n_cases);
-    plan->cases[plan->n_cases++] =
-        (plan_case){.subject = subject, .threads = threads, .shape = *shape, .about = about};
+    plan->cases[plan->n_cases++] = (plan_case){
+        .subject = subject, .threads = who.threads, .crew = crew, .shape = *shape, .about = about};
 }
 
-static ridge_status expand(run_plan *plan, const size_list *threads, const work_shape *shapes,
-                           size_t n_shapes, ridge_error *err)
+static void add_cases(run_plan *plan, model_subject *subject, const case_axes *axes)
+{
+    for (size_t t = 0; t < axes->n_teams; t++) {
+        if (plan->load_by_threads && t > 0) {
+            plan->subjects[plan->n_subjects++] = *subject;
+            subject++;
+        }
+        if (plan->load_by_threads)
+            subject->config.threads = axes->teams[t].threads;
+        for (size_t c = 0; c < axes->n_chunks; c++)
+            for (size_t s = 0; s < axes->n_shapes; s++)
+                add_case(plan, subject, axes->teams[t], plan->job->options->chunks.items[c],
+                         &axes->shapes[s]);
+    }
+}
+
+static ridge_status expand(run_plan *plan, const case_axes *axes, ridge_error *err)
 {
     const run_options *options = plan->job->options;
     recipe_list recipes;
     RIDGE_TRY(choose_recipes(&recipes, options, ridge_source_info(plan->source), err));
     size_t n_kernels = ridge_max(options->kernels.count, 1);
     size_t n_subjects = ridge_max(options->isas.count, 1) * n_kernels * recipes.count;
-    size_t n_cases = n_subjects * threads->count * n_shapes;
+    size_t n_cases = n_subjects * axes->n_teams * axes->n_chunks * axes->n_shapes;
     if (n_cases > PLAN_MAX_CASES)
         return ridge_fail(err, RIDGE_INVALID, "the lists make %zu combinations; the most is %d", n_cases,
                           PLAN_MAX_CASES);
-    plan->subjects = calloc(n_subjects * threads->count + 1, sizeof *plan->subjects); /* and the reference */
+    plan->subjects = calloc(n_subjects * axes->n_teams + 1, sizeof *plan->subjects); /* and the reference */
     plan->cases = calloc(n_cases, sizeof *plan->cases);
     if (!plan->subjects || !plan->cases)
         return ridge_out_of_memory(err);
@@ -61,23 +113,14 @@ static ridge_status expand(run_plan *plan, const size_list *threads, const work_
         *subject = (model_subject){.name = options->model,
                                    .source = plan->source,
                                    .recipe = recipes.items[i % recipes.count],
-                                   .config = {.threads = size_list_max(threads),
+                                   .config = {.threads = axes->most_threads,
                                               .no_cache = options->no_cache,
                                               .isa = options->isas.items[variants / n_kernels],
                                               .kernels = options->kernels.items[variants % n_kernels],
                                               .tuning = options->tuning,
                                               .numa = options->numa,
                                               .registry = options->registry}};
-        for (size_t t = 0; t < threads->count; t++) {
-            if (plan->load_by_threads && t > 0) {
-                plan->subjects[plan->n_subjects++] = *subject;
-                subject++;
-            }
-            if (plan->load_by_threads)
-                subject->config.threads = threads->items[t];
-            for (size_t s = 0; s < n_shapes; s++)
-                add_case(plan, subject, threads->items[t], &shapes[s]);
-        }
+        add_cases(plan, subject, axes);
     }
     return RIDGE_OK;
 }
@@ -88,26 +131,77 @@ static work_shape scoring_shape(const ridge_source *source)
     return (work_shape){.tokens = {ridge_min(ridge_source_info(source)->context, 512)}, .batch = 1};
 }
 
+static ridge_status list_teams(case_axes *axes, const run_options *options, ridge_error *err)
+{
+    const size_t n_workers = ridge_max(options->workers.count, 1);
+    axes->n_teams = ridge_max(options->threads.count, 1) * n_workers;
+    axes->teams = calloc(axes->n_teams, sizeof *axes->teams);
+    if (!axes->teams)
+        return ridge_out_of_memory(err);
+    for (size_t i = 0; i < axes->n_teams; i++) {
+        team *who = &axes->teams[i];
+        who->workers = ridge_max(options->workers.items[i % n_workers], 1);
+        RIDGE_TRY(crew_engine_threads(&who->threads, who->workers, options->threads.items[i / n_workers],
+                                      options->numa, err));
+        axes->most_threads = ridge_max(axes->most_threads, who->threads);
+    }
+    return RIDGE_OK;
+}
+
+static ridge_status list_scoring_shapes(case_axes *axes, const run_plan *plan, ridge_error *err)
+{
+    const size_list *batches = &plan->job->options->batch;
+    axes->n_shapes = ridge_max(batches->count, 1);
+    axes->shapes = calloc(axes->n_shapes, sizeof *axes->shapes);
+    if (!axes->shapes)
+        return ridge_out_of_memory(err);
+    for (size_t i = 0; i < axes->n_shapes; i++) {
+        axes->shapes[i] = scoring_shape(plan->source);
+        axes->shapes[i].batch = ridge_max(batches->items[i], 1);
+    }
+    return RIDGE_OK;
+}
+
 static ridge_status list_cases(run_plan *plan, ridge_error *err)
 {
-    size_list threads = plan->job->options->threads;
+    const run_options *options = plan->job->options;
     engine_supply supply;
-    RIDGE_TRY(engine_resources(&supply, plan->job->options->numa, err));
+    RIDGE_TRY(engine_resources(&supply, options->numa, err));
     plan->memory_bytes = supply.memory_bytes;
     plan->load_by_threads =
         plan->timed && (supply.numa == RIDGE_NUMA_SHARD || supply.numa == RIDGE_NUMA_INTERLEAVE);
-    if (!threads.count)
-        threads.items[threads.count++] = supply.threads;
-    if (!plan->timed) {
-        work_shape shape = scoring_shape(plan->source);
-        return expand(plan, &threads, &shape, 1, err);
-    }
-    work_shape *shapes;
-    size_t n_shapes;
-    RIDGE_TRY(plan_shapes(&shapes, &n_shapes, plan->job, ridge_source_info(plan->source), err));
-    ridge_status status = expand(plan, &threads, shapes, n_shapes, err);
-    free(shapes);
+    case_axes axes = {.n_chunks = ridge_max(options->chunks.count, 1)};
+    ridge_status status = list_teams(&axes, options, err);
+    if (status == RIDGE_OK)
+        status = plan->timed ? plan_shapes(&axes.shapes, &axes.n_shapes, plan->job,
+                                           ridge_source_info(plan->source), err)
+                             : list_scoring_shapes(&axes, plan, err);
+    if (status == RIDGE_OK)
+        status = expand(plan, &axes, err);
+    free(axes.teams);
+    free(axes.shapes);
     return status;
+}
+
+static ridge_status configure_crews(run_plan *plan, ridge_error *err)
+{
+    const run_options *options = plan->job->options;
+    const bool chunked = options->chunks.count || options->overlap || options->pooling;
+    const bool shared_out = options->workers.count || (options->batch.count && !plan->timed);
+    if (!is_encoder(plan) && (chunked || shared_out))
+        return ridge_fail(err, RIDGE_INVALID, "%s is a decoder; --workers%s --chunk are for encoders",
+                          options->model, plan->timed ? " and" : ", --batch and");
+    if (options->sensitivity && (chunked || shared_out))
+        return ridge_fail(err, RIDGE_INVALID, "--sensitivity takes no --workers, --batch or --chunk");
+    if (chunked && !options->task)
+        return ridge_fail(err, RIDGE_INVALID,
+                          "--chunk cuts the texts of a --task; the length of random sequences is -p");
+    if (options->ops && size_list_max(&options->workers) > 1)
+        return ridge_fail(err, RIDGE_INVALID, "--ops times one worker, not --workers %zu",
+                          size_list_max(&options->workers));
+    if (!is_encoder(plan) || !options->task)
+        return RIDGE_OK;
+    return crew_config_of(&plan->crew, options, plan->source, err);
 }
 
 /* What scoring a model takes besides its weights: a session, a batch of logits, and any longer KV cache. */
@@ -160,6 +254,11 @@ static ridge_status survey_cases(run_plan *plan, ridge_error *err)
         json_t *record = json_copy(one->about);
         json_array_append_new(records, record);
         RIDGE_TRY(subject_survey(&one->survey, record, one->subject, &one->shape, result, err));
+        one->survey.session_bytes *= (double)ridge_max(one->crew.workers, 1);
+        if (plan->task && is_encoder(plan)) {
+            RIDGE_TRY(task_fit_config(&one->crew, plan->task, err));
+            one->survey.session_bytes += crew_bytes(&one->crew, ridge_source_info(plan->source));
+        }
         run_plan alone = *plan;
         alone.reference_first = true;
         RIDGE_TRY(subject_check_memory(one->subject, plan_bytes(&alone, i, i + 1), plan->memory_bytes, err));
@@ -192,6 +291,7 @@ ridge_status plan_open(run_plan *out, const run_job *job, bool timed, ridge_erro
         .job = job, .timed = timed, .repetitions = options->repetitions ? options->repetitions : 5};
     RIDGE_TRY(quality_check_options(options, !timed, err));
     RIDGE_TRY(subject_open_source(&out->source, options->model, job, err));
+    RIDGE_TRY(configure_crews(out, err));
     RIDGE_TRY(list_cases(out, err));
     RIDGE_TRY(calibrate_subjects(&out->calibration, out->subjects, out->n_subjects, job, err));
     if (options->task) {

@@ -3,13 +3,14 @@
 #define RIDGE_MEASURE_PLAN_H
 
 #include "harness/measure/calibrate.h"
-#include "harness/measure/subject.h"
+#include "harness/measure/crew.h"
 #include "harness/tasks/task.h"
 
 /* One combination, and one row of the table. */
 typedef struct {
     model_subject *subject; /* cases that share one are neighbours */
-    size_t threads;
+    size_t threads;         /* of all its workers */
+    crew_config crew;       /* for an encoder */
     work_shape shape;
     work_survey survey;
     json_t *about; /* the fields that name it in a row */
@@ -26,6 +27,7 @@ typedef struct {
     ridge_source *source, *reference_source;
     char *reference_name;
     ridge_calibration *calibration;
+    crew_config crew; /* what an encoder's cases have in common */
 
     model_subject *subjects;
     plan_case *cases;

@@ -20,7 +20,9 @@ ridge_status speed_open(speed_trial *trial, const work_shape *shape, size_t repe
         return ridge_out_of_memory(err);
     workload *work = &trial->work;
     engine_enter(trial->engine);
-    RIDGE_TRY(workload_open(work, trial->engine->ctx, trial->model, shape, seed, err));
+    RIDGE_TRY(crew_open(&trial->crew, trial->engine, trial->model, NULL,
+                        &(crew_config){.workers = trial->workers}, err));
+    RIDGE_TRY(crew_open_workload(work, &trial->crew, trial->model, shape, seed, err));
     RIDGE_TRY(workload_fill(work, err));
     RIDGE_TRY(workload_run(work, PHASE_PREFILL, shape->tokens[PHASE_PREFILL], err));
     return workload_run(work, PHASE_DECODE, ridge_min(shape->tokens[PHASE_DECODE], WARM_UP_STEPS), err);
@@ -30,6 +32,7 @@ void speed_close(speed_trial *trial)
 {
     ridge_reader_free(trial->reader);
     workload_close(&trial->work);
+    crew_close(&trial->crew);
     free(trial->samples);
     *trial = (speed_trial){0};
 }

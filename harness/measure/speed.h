@@ -2,14 +2,14 @@
 #ifndef RIDGE_MEASURE_SPEED_H
 #define RIDGE_MEASURE_SPEED_H
 
-#include "harness/measure/subject.h"
+#include "harness/measure/crew.h"
 
 #include <ridge/bandwidth.h>
 #include <ridge/peak.h>
 
 /* One repetition. */
 typedef struct {
-    double seconds[PHASE_END]; /* of one run of the phase */
+    double seconds[PHASE_END]; /* of one run of the phase, on every worker at once */
     double peak_gops[RIDGE_ARITH_END];
     double read_gb_s;
 } speed_sample;
@@ -27,7 +27,9 @@ typedef struct {
     ridge_peak *peak;
     const ridge_model *model;
     const ridge_cost *cost; /* [PHASE_END] */
+    size_t workers;         /* that share the engine's threads, each with a batch of that cost; 0 is 1 */
 
+    run_crew crew;
     workload work;
     ridge_reader *reader;
     speed_sample *samples;

@@ -46,7 +46,7 @@ static double phase_tokens(const speed_trial *trial, work_phase phase)
 static double derive(quantity what, const speed_trial *trial, work_phase phase, const speed_sample *sample)
 {
     const ridge_cost *cost = &trial->cost[phase];
-    double seconds = sample->seconds[phase];
+    double seconds = sample->seconds[phase] / (double)ridge_max(trial->workers, 1); /* for each batch */
     double gigabytes = (double)cost->bytes / 1e9;
     switch (what) {
     case TOKENS_A_SECOND:
@@ -54,7 +54,7 @@ static double derive(quantity what, const speed_trial *trial, work_phase phase, 
     case ITEMS_A_SECOND:
         return (double)trial->work.shape.batch / seconds;
     case MILLISECONDS:
-        return seconds * 1e3;
+        return sample->seconds[phase] * 1e3;
     case MILLISECONDS_A_STEP:
         return seconds * 1e3 / (double)trial->work.shape.tokens[phase];
     case GFLOPS:
@@ -142,22 +142,27 @@ void speed_add_cache(run_result *result, json_t *about, const speed_trial *trial
                      (double)ridge_session_cache(trial->work.session).bytes);
 }
 
+static void add_ratio(run_result *result, size_t index, size_t baseline, const char *metric)
+{
+    json_t *row = summary_row(result, index, metric);
+    const json_t *ours = json_object_get(row, "samples");
+    const json_t *theirs = json_object_get(summary_row(result, baseline, metric), "samples");
+    if (!ours || !theirs)
+        return;
+    moments logs = {0};
+    for (size_t i = 0; i < json_array_size(ours); i++)
+        moments_add(&logs, log(json_real_value(json_array_get(ours, i)) /
+                               json_real_value(json_array_get(theirs, i))));
+    estimate mean = moments_estimate(&logs);
+    result_set_count(row, "ratio_case", baseline);
+    result_set_number(row, "ratio", exp(mean.value));
+    result_set_number(row, "ratio_low", exp(mean.low));
+    result_set_number(row, "ratio_high", exp(mean.high));
+}
+
 void speed_add_ratios(run_result *result, size_t index, size_t baseline)
 {
-    for (size_t m = 0; m < RIDGE_COUNT(metrics); m++) {
-        json_t *row = summary_row(result, index, metrics[m].name);
-        const json_t *ours = json_object_get(row, "samples");
-        const json_t *theirs = json_object_get(summary_row(result, baseline, metrics[m].name), "samples");
-        if (metrics[m].what != TOKENS_A_SECOND || !ours || !theirs)
-            continue;
-        moments logs = {0};
-        for (size_t i = 0; i < json_array_size(ours); i++)
-            moments_add(&logs, log(json_real_value(json_array_get(ours, i)) /
-                                   json_real_value(json_array_get(theirs, i))));
-        estimate mean = moments_estimate(&logs);
-        result_set_count(row, "ratio_case", baseline);
-        result_set_number(row, "ratio", exp(mean.value));
-        result_set_number(row, "ratio_low", exp(mean.low));
-        result_set_number(row, "ratio_high", exp(mean.high));
-    }
+    static const char *const rates[] = {"prefill_tok_s", "decode_tok_s", "task_items_s"};
+    for (size_t i = 0; i < RIDGE_COUNT(rates); i++)
+        add_ratio(result, index, baseline, rates[i]);
 }

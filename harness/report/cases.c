@@ -5,10 +5,18 @@
 #include <string.h>
 
 const summary_setting summary_settings[] = {
-    {"isa", "--isa", false},  {"kernel", "--kernel", false},
-    {"threads", "-t", false}, {"batch", "--batch", false},
-    {"n_depth", "-d", true},  {"n_prompt", "-p", false},
-    {"n_gen", "-n", true},    {"shared_prefix", "--shared-prefix", true},
+    {"isa", "--isa", false},
+    {"kernel", "--kernel", false},
+    {"threads", "-t", false},
+    {"workers", "--workers", false},
+    {"batch", "--batch", false},
+    {"chunk", "--chunk", false},
+    {"overlap", "--overlap", false},
+    {"pool", "--pool", false},
+    {"n_depth", "-d", true},
+    {"n_prompt", "-p", false},
+    {"n_gen", "-n", true},
+    {"shared_prefix", "--shared-prefix", true},
     {NULL, NULL, false},
 };
 

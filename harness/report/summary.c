@@ -28,6 +28,8 @@ static const struct {
     {"Prefill", "tok/s", "prefill_tok_s", SHOW_RATE},
     {"Prefill", "GFLOP/s", "prefill_gflops", SHOW_FIGURE},
     {"Prefill", "of peak", "prefill_of_peak", SHOW_SHARE},
+    {"Task's texts", "items/s", "task_items_s", SHOW_RATE},
+    {"Task's texts", "tok/s", "task_tok_s", SHOW_FIGURE},
     {"Decode", "tok/s", "decode_tok_s", SHOW_RATE},
     {"Decode", "GB/s", "decode_gb_s", SHOW_FIGURE},
     {"Decode", "of ceiling", "decode_of_ceiling", SHOW_SHARE},
