@@ -52,11 +52,19 @@ typedef struct {
     ridge_activation pooler_activation;
     bool pooler_bias;
     bool mean_pooling; /* it reads the mean of all tokens, not the first */
+    /* From `ridge fit`, on a checkpoint that is a bare encoder; or NULL. */
+    const struct ridge_readout *fitted_head;
 
     /* What info points to. */
     char **labels;
     int32_t eos[RIDGE_MAX_EOS];
 } ridge_config;
+
+/* The kind whose head the checkpoint holds, and the architecture runs. */
+static inline ridge_model_kind ridge_stored_kind(const ridge_config *config)
+{
+    return config->fitted_head ? RIDGE_MODEL_ENCODER : config->info.kind;
+}
 
 /* path names the file in messages. A feature that is not implemented is refused, never ignored. The config
  * must stay where it is, and be released whether or not this succeeds. */

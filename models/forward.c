@@ -1,6 +1,7 @@
 /* ridge_forward(): checks a batch, packs it into passes, and runs each through the architecture. */
 #include "kernels/core/common.h"
 #include "models/arch/arch.h"
+#include "models/encode/fitted.h"
 #include "models/session.h"
 
 typedef struct {
@@ -95,6 +96,18 @@ static void exchange_hidden(const ridge_session *session, bool to_caller)
     }
 }
 
+/* The architecture gives each token's last state, and the head reads their mean. */
+static void run_fitted_head(ridge_pass *pass, ridge_mat out, const ridge_weights *weights)
+{
+    pass->config->arch->head(pass, pass->h, weights);
+    if (!out.data)
+        return;
+    ridge_mat_copy(pass->x, pass->h);
+    ridge_pass_mean_pool(pass);
+    for (size_t row = 0; row < out.rows; row++)
+        ridge_readout_apply(ridge_mat_row(out, row), pass->config->fitted_head, ridge_mat_row(pass->x, row));
+}
+
 static void run_pass(forward_run *run)
 {
     ridge_session *session = run->session;
@@ -117,7 +130,8 @@ static void run_pass(forward_run *run)
     }
 
     if (run->to_outputs) {
-        arch->head(pass, ridge_mat_rows(run->out, 0, run->outputs), weights);
+        (pass->config->fitted_head ? run_fitted_head
+                                   : arch->head)(pass, ridge_mat_rows(run->out, 0, run->outputs), weights);
         run->out = ridge_mat_rows(run->out, run->outputs, 0);
     } else {
         exchange_hidden(session, true);

@@ -3,6 +3,7 @@
 
 #include "kernels/core/common.h"
 #include "models/arch/arch.h"
+#include "models/encode/fitted.h"
 #include "models/gguf/keys.h"
 #include "models/gguf/read.h"
 #include "models/io/file.h"
@@ -71,9 +72,10 @@ static ridge_status read_generation_config(ridge_source *source, ridge_error *er
     return fault.status == RIDGE_OK ? RIDGE_OK : ridge_fail(err, fault.status, "%s", fault.message);
 }
 
-static ridge_status open_checkpoint(ridge_source *source, const ridge_progress *progress, ridge_error *err)
+static ridge_status open_checkpoint(ridge_source *source, const char *name, const ridge_progress *progress,
+                                    ridge_error *err)
 {
-    RIDGE_TRY(ridge_repo_open(&source->repo, source->name, progress, err));
+    RIDGE_TRY(ridge_repo_open(&source->repo, name, progress, err));
     if (ridge_repo_gguf(source->repo))
         return ridge_gguf_open_source(source, err);
     char path[PATH_MAX];
@@ -82,6 +84,32 @@ static ridge_status open_checkpoint(ridge_source *source, const ridge_progress *
     if (source->config.info.kind == RIDGE_MODEL_DECODER)
         RIDGE_TRY(read_generation_config(source, err));
     return ridge_checkpoint_open(&source->checkpoint, source->repo, err);
+}
+
+/* For a failure to open a model that the user did not name. */
+static ridge_status blame_base(ridge_status status, const char *name, const ridge_error *why,
+                               ridge_error *err)
+{
+    return ridge_fail(err, status, "%s needs its base model: %s", name, why->message);
+}
+
+static ridge_status open_named(ridge_source *source, const ridge_progress *progress, ridge_error *err)
+{
+    RIDGE_TRY(ridge_fitted_read(&source->fitted, source->name, err));
+    const ridge_fitted *fitted = source->fitted;
+    if (!fitted)
+        return open_checkpoint(source, source->name, progress, err);
+    ridge_error why;
+    const ridge_status status = open_checkpoint(source, fitted->base, progress, &why);
+    if (status != RIDGE_OK)
+        return blame_base(status, source->name, &why, err);
+    char hash[65];
+    RIDGE_TRY(ridge_checkpoint_hash(hash, source->checkpoint, err));
+    if (strcmp(hash, fitted->base_hash) != 0)
+        return ridge_fail(err, RIDGE_INVALID,
+                          "%s was fitted on other weights than %s has now (%.12s, not %.12s); fit it again",
+                          source->name, fitted->base, fitted->base_hash, hash);
+    return ridge_fitted_attach(&source->config, fitted, source->name, err);
 }
 
 ridge_status ridge_source_open(ridge_source **out, const char *name, const ridge_source_options *options,
@@ -95,7 +123,7 @@ ridge_status ridge_source_open(ridge_source **out, const char *name, const ridge
     source->seed = options->seed;
     ridge_status status = !source->name    ? ridge_out_of_memory(err)
                           : shape_of(name) ? open_shape(source, shape_of(name), err)
-                                           : open_checkpoint(source, options->progress, err);
+                                           : open_named(source, options->progress, err);
     if (status != RIDGE_OK) {
         ridge_source_free(source);
         return status;
@@ -113,6 +141,7 @@ void ridge_source_free(ridge_source *source)
     ridge_repo_free(source->repo);
     json_decref(source->json);
     ridge_config_release(&source->config);
+    ridge_fitted_free(source->fitted);
     free(source->name);
     free(source);
 }
@@ -124,9 +153,9 @@ const ridge_model_info *ridge_source_info(const ridge_source *source)
 
 ridge_status ridge_source_hash(char hex[65], const ridge_source *source, ridge_error *err)
 {
-    if (source->checkpoint)
+    if (source->checkpoint && !source->fitted)
         return ridge_checkpoint_hash(hex, source->checkpoint, err);
-    memcpy(hex, source->shape_hash, sizeof source->shape_hash);
+    memcpy(hex, source->fitted ? source->fitted->hash : source->shape_hash, sizeof source->shape_hash);
     return RIDGE_OK;
 }
 
@@ -204,9 +233,16 @@ ridge_status ridge_tokenizer_open(ridge_tokenizer **out, const char *name, const
 {
     if (shape_of(name))
         return refuse_random(name, err);
+    ridge_fitted *fitted;
+    RIDGE_TRY(ridge_fitted_read(&fitted, name, err));
     ridge_repo *repo = NULL;
-    RIDGE_TRY(ridge_repo_open(&repo, name, progress, err));
-    ridge_status status = open_tokenizer(out, repo, name, err);
+    ridge_error why;
+    ridge_status status = ridge_repo_open(&repo, fitted ? fitted->base : name, progress, fitted ? &why : err);
+    if (status == RIDGE_OK)
+        status = open_tokenizer(out, repo, name, err);
+    else if (fitted)
+        blame_base(status, name, &why, err);
     ridge_repo_free(repo);
+    ridge_fitted_free(fitted);
     return status;
 }

@@ -13,6 +13,7 @@ struct ridge_source {
     ridge_checkpoint *checkpoint;
     ridge_gguf *gguf;                 /* the file with the metadata, if the model is in GGUF */
     const ridge_tensor *rope_factors; /* a tensor of that file that went into the config, or NULL */
+    struct ridge_fitted *fitted; /* for a folder from `ridge fit`; all else but name is then its base's */
     uint64_t seed;
     char shape_hash[65];
 };

@@ -1,5 +1,6 @@
 #include "harness/cli/command.h"
 
+#include "harness/fit/curve.h"
 #include "harness/measure/experiment.h"
 #include "harness/measure/speculation.h"
 #include "harness/report/summary.h"
@@ -7,6 +8,10 @@
 
 static ridge_status run(run_job *job, ridge_error *err)
 {
+    if (job->options->given & OPT_CASCADE) {
+        RIDGE_TRY(options_refuse(job->options, ~OPT_WITH_CASCADE, "a cascade", err));
+        return curve_measure(job, true, err);
+    }
     run_plan plan;
     speculation draft = {0};
     ridge_status status = plan_open(&plan, job, true, err);
@@ -46,8 +51,8 @@ const cli_command command_bench = {
         "  ridge bench shape:llama-3.2-1b -q q4_0 --ops\n"
         "  ridge bench shape:llama-3.2-1b -q q4_0 -p 0 -d 0,2048 -t 1,2 --json result.json\n",
     .takes_model = true,
-    .options = OPT_CALIBRATE | LISTS | OPT_REPETITIONS | OPT_OPS | OPT_SEED | OPT_TASK | OPT_RESULT |
-               OPT_PREFIX | OPT_GENERATE | OPT_CHAT | OPT_PROMPT | OPT_FILE,
-    .lists = LISTS,
+    .options = OPT_CASCADE | OPT_CALIBRATE | LISTS | OPT_REPETITIONS | OPT_OPS | OPT_SEED | OPT_TASK |
+               OPT_RESULT | OPT_PREFIX | OPT_GENERATE | OPT_CHAT | OPT_PROMPT | OPT_FILE,
+    .lists = OPT_CASCADE | LISTS,
     .run = run,
 };

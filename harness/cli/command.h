@@ -16,7 +16,9 @@
 #define OPT_ISA OPT(7)
 #define OPT_KERNEL OPT(8)
 #define OPT_SEED OPT(9)
-#define OPT_TASK OPT(10) /* --task, --reference, and all that describe its data */
+#define OPT_DATA OPT(10)    /* --task, and all that describe its data */
+#define OPT_SCORING OPT(44) /* --reference, and the protocols */
+#define OPT_TASK (OPT_DATA | OPT_SCORING)
 #define OPT_PROMPT OPT(11)
 #define OPT_FILE OPT(12)
 #define OPT_LINES OPT(13)
@@ -43,6 +45,10 @@
 #define OPT_GENERATE OPT(41) /* sampling and drafts */
 #define OPT_CONTEXT OPT(42)
 #define OPT_PREFIX OPT(43)
+#define OPT_AGREEMENT OPT(45)
+#define OPT_EXITS OPT(46) /* --cascade and --confidence */
+#define OPT_NO_EXITS OPT(47)
+#define OPT_CASCADE (OPT_AGREEMENT | OPT_EXITS)
 #define OPT_REUSE OPT(50)  /* the caches of answers */
 #define OPT_SEARCH OPT(51) /* of `ridge tune` */
 #define OPT_SENSITIVITY OPT(55)
@@ -75,6 +81,14 @@ ridge_status options_parse(run_options *out, const cli_command *command, int arg
 
 /* The name of the first option that has one of the flags. */
 const char *options_name(uint64_t flags);
+
+/* Refuses the first option that was given and has one of the flags, as not going with `what`. */
+ridge_status options_refuse(const run_options *options, uint64_t flags, const char *what, ridge_error *err);
+
+/* What `bench` and `eval` take beside a cascade. */
+#define OPT_WITH_CASCADE                                                                                     \
+    (OPT_CASCADE | OPT_QUANT | OPT_ENGINE | OPT_BATCH | OPT_WORKERS | OPT_CHUNK | OPT_REPETITIONS |          \
+     OPT_SEED | OPT_DATA | OPT_RESULT)
 
 void options_print_help(FILE *stream, const cli_command *command);
 

@@ -1,5 +1,6 @@
 #include "harness/cli/command.h"
 
+#include "harness/fit/curve.h"
 #include "harness/measure/experiment.h"
 #include "harness/measure/sensitivity.h"
 #include "harness/report/summary.h"
@@ -7,6 +8,10 @@
 
 static ridge_status run(run_job *job, ridge_error *err)
 {
+    if (job->options->given & OPT_CASCADE) {
+        RIDGE_TRY(options_refuse(job->options, ~OPT_WITH_CASCADE, "a cascade", err));
+        return curve_measure(job, false, err);
+    }
     if (job->options->sensitivity) {
         RIDGE_TRY(sensitivity_run(job, err));
         summary_print_sensitivity(job->out, job->result);
@@ -30,8 +35,8 @@ const cli_command command_eval = {
                 "  ridge eval HuggingFaceTB/SmolLM2-135M-Instruct -q q4_0 --sensitivity\n"
                 "  ridge eval ./my-classifier -q int8 --task classify --data reviews.csv --csv scores.csv\n",
     .takes_model = true,
-    .options = OPT_CALIBRATE | OPT_QUANT | OPT_ENGINE | OPT_SEED | OPT_TASK | OPT_SENSITIVITY | OPT_RESULT |
-               OPT_BATCH | OPT_WORKERS | OPT_CHUNK,
-    .lists = OPT_QUANT | OPT_ENGINE | OPT_BATCH | OPT_WORKERS | OPT_CHUNK,
+    .options = OPT_CASCADE | OPT_CALIBRATE | OPT_QUANT | OPT_ENGINE | OPT_SEED | OPT_TASK | OPT_SENSITIVITY |
+               OPT_RESULT | OPT_BATCH | OPT_WORKERS | OPT_CHUNK,
+    .lists = OPT_CASCADE | OPT_QUANT | OPT_ENGINE | OPT_BATCH | OPT_WORKERS | OPT_CHUNK,
     .run = run,
 };

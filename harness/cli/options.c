@@ -104,6 +104,18 @@ static ridge_status add_size(void *field, const option_spec *spec, const char *t
     return parse_size(&list->items[list->count++], spec, text, err);
 }
 
+static ridge_status add_share(void *field, const option_spec *spec, const char *text, ridge_error *err)
+{
+    real_list *list = field;
+    char *end;
+    double value = strtod(text, &end);
+    if (*end || !(value > 0 && value < 1))
+        return ridge_fail(err, RIDGE_INVALID, "%s takes a number between 0 and 1, such as 0.99; not '%s'",
+                          spec->name, text);
+    list->items[list->count++] = value;
+    return RIDGE_OK;
+}
+
 static ridge_status add_recipe(void *field, const option_spec *spec, const char *text, ridge_error *err)
 {
     recipe_list *list = field;
@@ -188,6 +200,13 @@ static const option_spec specs[] = {
      parse_pooling, AT(pooling), 0, 0},
     {OPT_PAIRS, "", "--pairs", NULL, "each line is two texts with a tab between, for a cross-encoder", NULL,
      AT(pairs), 0, 0},
+    {OPT_EXITS, "", "--cascade", NULL, "let easy inputs leave early, by the exits from 'ridge fit'", NULL,
+     AT(cascade), 0, 0},
+    {OPT_AGREEMENT, "", "--agreement", "SHARE",
+     "of a cascade with the full model (default: 0.99, or as fitted)", add_share, AT(agreements), 0, 0},
+    {OPT_EXITS, "", "--confidence", "SCORE", "instead, leave at the first exit whose top score is above this",
+     add_share, AT(confidences), 0, 0},
+    {OPT_NO_EXITS, "", "--no-exits", NULL, "fit a head alone", NULL, AT(no_exits), 0, 0},
     {OPT_REPETITIONS, "-r", "--repetitions", "N", "samples of each figure", parse_size, AT(repetitions), 1,
      10000},
     {OPT_THREADS, "-t", "--threads", "N", "threads (default: the physical performance cores allowed)",
@@ -205,44 +224,44 @@ static const option_spec specs[] = {
      "a plug-in has hung if one case takes this long (default 15)", parse_size, AT(check_timeout), 1, 86400},
     {OPT_SEED, "", "--seed", "N", "of sampling, and random tokens, weights and inputs (default 0)",
      parse_size, AT(seed), 0, INT64_MAX},
-    {OPT_TASK, "", "--task", "NAME",
+    {OPT_DATA, "", "--task", "NAME",
      "such as wikitext2, sst2, afrisenti or stsb; with --data, such as classify", parse_text, AT(task), 1, 0},
-    {OPT_TASK, "", "--data", "FILE", "your own data for the task", parse_text, AT(data), 1, 0},
-    {OPT_TASK, "", "--text-column", "NAME", "of --data: a name in its header, or a number from 1", parse_text,
+    {OPT_DATA, "", "--data", "FILE", "your own data for the task", parse_text, AT(data), 1, 0},
+    {OPT_DATA, "", "--text-column", "NAME", "of --data: a name in its header, or a number from 1", parse_text,
      AT(text_column), 1, 0},
-    {OPT_TASK, "", "--label-column", "NAME", "likewise", parse_text, AT(label_column), 1, 0},
-    {OPT_TASK, "", "--pair-column", "NAME", "likewise, for the second text of a pair", parse_text,
+    {OPT_DATA, "", "--label-column", "NAME", "likewise", parse_text, AT(label_column), 1, 0},
+    {OPT_DATA, "", "--pair-column", "NAME", "likewise, for the second text of a pair", parse_text,
      AT(pair_column), 1, 0},
-    {OPT_TASK, "", "--group-by", "NAME", "likewise: also score the rows of each value in this column",
+    {OPT_DATA, "", "--group-by", "NAME", "likewise: also score the rows of each value in this column",
      parse_text, AT(group_by), 1, 0},
-    {OPT_TASK, "", "--choice-columns", "NAME,...", "likewise, for the task choice", parse_text,
+    {OPT_SCORING, "", "--choice-columns", "NAME,...", "likewise, for the task choice", parse_text,
      AT(choice_columns), 1, 0},
-    {OPT_TASK, "", "--no-header", NULL, "the first row of --data is data", NULL, AT(no_header), 0, 0},
-    {OPT_TASK, "", "--encoding", "NAME", "of --data, if it is not UTF-8 and has no byte order mark",
+    {OPT_DATA, "", "--no-header", NULL, "the first row of --data is data", NULL, AT(no_header), 0, 0},
+    {OPT_DATA, "", "--encoding", "NAME", "of --data, if it is not UTF-8 and has no byte order mark",
      parse_text, AT(encoding), 1, 0},
-    {OPT_TASK, "", "--protocol", "NAME",
+    {OPT_SCORING, "", "--protocol", "NAME",
      "of perplexity: llama.cpp (the default), or strided as at Hugging Face", parse_text, AT(protocol), 1, 0},
-    {OPT_TASK, "", "--window", "N", "tokens in a chunk (default 512), or in a strided window (1024)",
+    {OPT_SCORING, "", "--window", "N", "tokens in a chunk (default 512), or in a strided window (1024)",
      parse_size, AT(window), 4, MAX_TOKENS},
-    {OPT_TASK, "", "--stride", "N", "tokens from one strided window to the next (default: half of one)",
+    {OPT_SCORING, "", "--stride", "N", "tokens from one strided window to the next (default: half of one)",
      parse_size, AT(stride), 1, MAX_TOKENS},
-    {OPT_TASK, "", "--template", "TEXT",
+    {OPT_SCORING, "", "--template", "TEXT",
      "a decoder's prompt for each item, such as 'Review: {text}\\nIt was'", parse_text, AT(prompt_template),
      1, 0},
-    {OPT_TASK, "", "--label-words", "LABEL=WORD,...",
+    {OPT_SCORING, "", "--label-words", "LABEL=WORD,...",
      "what a decoder says for each label (default: its name)", parse_text, AT(label_words), 1, 0},
-    {OPT_TASK, "", "--split", "NAME", "of a named data set, such as train (default: the one for testing)",
+    {OPT_DATA, "", "--split", "NAME", "of a named data set, such as train (default: the one for testing)",
      parse_text, AT(split), 1, 0},
-    {OPT_TASK, "", "--subset", "GROUP,...", "only the rows of these languages, or groups of --group-by",
+    {OPT_DATA, "", "--subset", "GROUP,...", "only the rows of these languages, or groups of --group-by",
      parse_text, AT(subset), 1, 0},
-    {OPT_TASK, "", "--sample", "N", "only N items or chunks, drawn by --seed from all groups and labels",
+    {OPT_DATA, "", "--sample", "N", "only N items or chunks, drawn by --seed from all groups and labels",
      parse_size, AT(sample), 1, UINT32_MAX},
-    {OPT_TASK, "", "--limit", "N", "only the first N items or chunks", parse_size, AT(limit), 1, UINT32_MAX},
-    {OPT_TASK, "", "--data-dir", "DIR", "look here for data sets before downloading (or RIDGE_DATA_DIR)",
+    {OPT_DATA, "", "--limit", "N", "only the first N items or chunks", parse_size, AT(limit), 1, UINT32_MAX},
+    {OPT_DATA, "", "--data-dir", "DIR", "look here for data sets before downloading (or RIDGE_DATA_DIR)",
      parse_text, AT(data_dir), 1, 0},
-    {OPT_TASK, "", "--reference", "MODEL[@RECIPE]", "measure deltas against this (default: MODEL@f32)",
+    {OPT_SCORING, "", "--reference", "MODEL[@RECIPE]", "measure deltas against this (default: MODEL@f32)",
      parse_text, AT(reference), 1, 0},
-    {OPT_TASK, "", "--reference-first", NULL, "run the reference alone, as is done when memory is short",
+    {OPT_SCORING, "", "--reference-first", NULL, "run the reference alone, as is done when memory is short",
      NULL, AT(reference_first), 0, 0},
     {OPT_SENSITIVITY, "", "--sensitivity", NULL,
      "rank the tensors by the harm that quantizing each alone does", NULL, AT(sensitivity), 0, 0},
@@ -464,6 +483,14 @@ const char *options_name(uint64_t flags)
         if (spec->flag & flags)
             return spec->name;
     return "--benchmark_*";
+}
+
+ridge_status options_refuse(const run_options *options, uint64_t flags, const char *what, ridge_error *err)
+{
+    if (options->given & flags)
+        return ridge_fail(err, RIDGE_INVALID, "%s does not go with %s", options_name(options->given & flags),
+                          what);
+    return RIDGE_OK;
 }
 
 void options_print_help(FILE *stream, const cli_command *command)

@@ -7,40 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const pair_keys[] = {"model",
-                                 "quant",
-                                 "isa",
-                                 "kernel",
-                                 "threads",
-                                 "n_prompt",
-                                 "n_gen",
-                                 "n_depth",
-                                 "batch",
-                                 "task",
-                                 "phase",
-                                 "op",
-                                 "variant",
-                                 "format",
-                                 "shape",
-                                 "level",
-                                 "node",
-                                 "percentile",
-                                 "arith",
-                                 "operation",
-                                 "weights",
-                                 "scope",
-                                 "baseline",
-                                 "baseline_quant",
-                                 "baseline_format",
-                                 "shared_prefix",
-                                 "draft",
-                                 "draft_tokens",
-                                 "tensor",
-                                 "workers",
-                                 "chunk",
-                                 "overlap",
-                                 "pool",
-                                 NULL};
+const char *const pair_keys[] = {
+    "model",           "quant",         "isa",     "kernel",       "threads",    "n_prompt",
+    "n_gen",           "n_depth",       "batch",   "task",         "phase",      "op",
+    "variant",         "format",        "shape",   "level",        "node",       "percentile",
+    "arith",           "operation",     "weights", "scope",        "baseline",   "baseline_quant",
+    "baseline_format", "shared_prefix", "draft",   "draft_tokens", "tensor",     "workers",
+    "chunk",           "overlap",       "pool",    "cascade",      "exit_layer", NULL};
 
 value_text value_text_of(const json_t *value)
 {

@@ -5,6 +5,21 @@
 
 #include <stdlib.h>
 
+/* A cascade that cannot be had is refused before any weights are loaded. */
+static ridge_status choose_cascade(crew_config *config, const run_options *options,
+                                   const ridge_source *source, ridge_error *err)
+{
+    if (!options->cascade && !options->agreements.count && !options->confidences.count)
+        return RIDGE_OK;
+    config->exits = source;
+    config->cascade = (ridge_cascade_options){RIDGE_API_VERSION, options->agreements.items[0],
+                                              options->confidences.items[0]};
+    ridge_cascade *trial;
+    RIDGE_TRY(ridge_cascade_create(&trial, source, &config->cascade, err));
+    ridge_cascade_free(trial);
+    return RIDGE_OK;
+}
+
 ridge_status crew_config_of(crew_config *out, const run_options *options, const ridge_source *source,
                             ridge_error *err)
 {
@@ -20,6 +35,7 @@ ridge_status crew_config_of(crew_config *out, const run_options *options, const 
         return ridge_fail(err, RIDGE_INVALID, "--similarity must be above 0, and needs --reuse-similar");
     if (!options->chunks.count && (options->overlap || options->pooling != RIDGE_CHUNKS_MEAN))
         return ridge_fail(err, RIDGE_INVALID, "--overlap and --pool need a --chunk");
+    RIDGE_TRY(choose_cascade(out, options, source, err));
     return ridge_source_embedding(&out->encoder.embedding, source, err);
 }
 
@@ -97,6 +113,10 @@ ridge_status crew_open(run_crew *out, run_engine *engine, const ridge_model *mod
     if (!tokenizer)
         return RIDGE_OK;
     ridge_encoder_options options = config->encoder;
+    if (config->exits) {
+        RIDGE_TRY(ridge_cascade_create(&out->cascade, config->exits, &config->cascade, err));
+        options.cascade = out->cascade;
+    }
     options.worker_start = pin_worker;
     options.worker_user = out;
     return ridge_encoder_create(&out->encoder, workers > 1 ? out->contexts : &engine->ctx, workers, model,
@@ -121,6 +141,7 @@ ridge_status crew_open_workload(workload *out, run_crew *crew, const ridge_model
 void crew_close(run_crew *crew)
 {
     ridge_encoder_free(crew->encoder);
+    ridge_cascade_free(crew->cascade);
     for (size_t i = 0; i < crew->n_contexts; i++)
         ridge_ctx_free(crew->contexts[i]);
     free(crew->contexts);

@@ -4,10 +4,14 @@
 
 #include "harness/measure/subject.h"
 
+#include <ridge/cascade.h>
+
 /* How texts go through a model. */
 typedef struct {
     size_t workers;
     ridge_encoder_options encoder;
+    const ridge_source *exits; /* the model's source, for a cascade; or NULL */
+    ridge_cascade_options cascade;
 } crew_config;
 
 /* The first values of --workers, --batch and --chunk, with --overlap, --pool and the source's embedding. */
@@ -30,6 +34,7 @@ typedef struct {
     size_t threads;       /* of each worker */
     ridge_ctx **contexts; /* NULL for one worker, which uses the engine's */
     size_t n_contexts;
+    ridge_cascade *cascade;
     ridge_encoder *encoder;
 } run_crew;
 

@@ -27,6 +27,11 @@ static inline size_t size_list_max(const size_list *list)
     return most;
 }
 
+typedef struct {
+    double items[OPTION_MAX_ITEMS];
+    size_t count;
+} real_list;
+
 /* M, N and K. */
 typedef struct {
     size_t items[OPTION_MAX_ITEMS][3];
@@ -124,6 +129,9 @@ typedef struct {
     size_t n_models;
     real_option max_drop, budget;
     const char *metric;
+    /* Of cascades. Either list turns one on. */
+    real_list agreements, confidences;
+    bool cascade, no_exits;
     /* Of `ridge kernels`. */
     gemm_shape_list shapes;
     const char *variants[2];

@@ -95,6 +95,8 @@ ridge_status answer_write(FILE *stream, const encoded_input *input, const ridge_
         return ridge_out_of_memory(err);
     if (input->options->chunk)
         result_set_count(answer, "chunks", input->answer->chunks);
+    if (input->options->cascade)
+        result_set_count(answer, "layers", input->answer->layers);
     /* Nine digits give a float back exactly. */
     char *line = json_dumps(answer, JSON_REAL_PRECISION(9));
     terminal_write_text(stream, line, strlen(line));

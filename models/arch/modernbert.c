@@ -74,7 +74,7 @@ static void declare(ridge_manifest *manifest, ridge_weights *w, const ridge_conf
     }
     ridge_manifest_scope(manifest, "%s", body);
     ridge_declare_norm(manifest, &w->final_norm, "final_norm", config->norm_bias);
-    if (info->kind == RIDGE_MODEL_ENCODER)
+    if (ridge_stored_kind(config) == RIDGE_MODEL_ENCODER)
         return;
 
     ridge_manifest_scope(manifest, "%s", "");
@@ -96,7 +96,7 @@ static void embed(ridge_pass *pass, const ridge_weights *w)
 static void head(ridge_pass *pass, ridge_mat out, const ridge_weights *w)
 {
     const ridge_config *config = pass->config;
-    if (config->info.kind == RIDGE_MODEL_ENCODER) {
+    if (ridge_stored_kind(config) == RIDGE_MODEL_ENCODER) {
         ridge_layernorm(pass->ctx, out, pass->x, &w->final_norm);
         return;
     }

@@ -39,11 +39,11 @@ void ridge_post_norm_declare(ridge_manifest *manifest, ridge_weights *w, const r
     }
 
     ridge_manifest_scope(manifest, "%s", names->pooler_in_body ? body : "");
-    if (info->kind == RIDGE_MODEL_CLASSIFIER)
+    if (ridge_stored_kind(config) == RIDGE_MODEL_CLASSIFIER)
         declare_dense(manifest, &w->pooler, "pooler", RIDGE_PART_HEAD, names->pooler, info->width,
                       info->width);
     ridge_manifest_scope(manifest, "%s", "");
-    if (info->kind != RIDGE_MODEL_ENCODER)
+    if (ridge_stored_kind(config) != RIDGE_MODEL_ENCODER)
         declare_dense(manifest, &w->head, "head", RIDGE_PART_HEAD,
                       info->kind == RIDGE_MODEL_TAGGER ? "classifier" : names->head, info->output_width,
                       info->width);
@@ -70,7 +70,7 @@ void ridge_post_norm_layer(ridge_pass *pass, const ridge_layer *w)
 
 void ridge_post_norm_head(ridge_pass *pass, ridge_mat out, const ridge_weights *w)
 {
-    switch (pass->config->info.kind) {
+    switch (ridge_stored_kind(pass->config)) {
     case RIDGE_MODEL_CLASSIFIER:
         ridge_gemm(pass->ctx, pass->h, pass->x, &w->pooler,
                    (ridge_epilogue){.activation = pass->config->pooler_activation});

@@ -1,6 +1,7 @@
 #include "models/encode/worker.h"
 
 #include "kernels/core/common.h"
+#include "models/encode/cascade.h"
 #include "models/encode/pooling.h"
 
 #include <stdlib.h>
@@ -75,6 +76,10 @@ static ridge_status pack(ridge_worker *worker, const ridge_chunk_job *jobs, size
 /* Runs the first count of worker->sequences. Sets their rows in order, and how many layers each took. */
 static ridge_status run_packed(ridge_worker *worker, size_t count, ridge_error *err)
 {
+    const ridge_cascade *cascade = worker->cutter->options->cascade;
+    if (cascade)
+        return ridge_cascade_forward(worker->session, worker->rows, worker->layers, cascade,
+                                     worker->sequences, count, err);
     for (size_t i = 0; i < count; i++)
         worker->layers[i] = worker->cutter->info->layers;
     ridge_batch batch = {.sequences = worker->sequences, .n_sequences = count};

@@ -191,6 +191,11 @@ ridge_status ridge_gguf_write(ridge_gguf_written *out, FILE *stream, const char 
                               const ridge_source *source, const ridge_recipe *recipe,
                               const ridge_load_options *options, ridge_error *err)
 {
+    if (source->fitted)
+        return ridge_fail(err, RIDGE_UNSUPPORTED,
+                          "a GGUF file cannot hold what was fitted in %s; run the folder with -q, or "
+                          "quantize its base model and fit that file",
+                          source->name);
     if (recipe->parts[RIDGE_PART_KV])
         return ridge_fail(err, RIDGE_INVALID,
                           "a file holds no KV cache: give +kv= to the command that runs it");

@@ -42,7 +42,8 @@ typedef struct {
 
 /* name is a folder, a GGUF file (the first, of a split set), a Hugging Face name (owner/name or
  * owner/name:FILE.gguf), shape:NAME or shape:PATH/config.json. A hub model is downloaded if need be, and a
- * config.json is checked before the weights are fetched. */
+ * config.json is checked before the weights are fetched. A folder from `ridge fit` opens its base model too.
+ */
 ridge_status ridge_source_open(ridge_source **out, const char *name, const ridge_source_options *options,
                                ridge_error *err);
 void ridge_source_free(ridge_source *source);
@@ -54,7 +55,7 @@ ridge_status ridge_tokenizer_open(ridge_tokenizer **out, const char *name, const
                                   ridge_error *err);
 
 /* Identifies the weights, as 64 hex digits: the SHA-256 of the weight file, or of the shards' digests in
- * order, or of a shape: model's config and seed. */
+ * order, or of a shape: model's config and seed, or of a fitted folder's file, which holds its base's. */
 ridge_status ridge_source_hash(char hex[65], const ridge_source *source, ridge_error *err);
 
 /* The names that may follow "shape:". NULL past the last. */
