@@ -178,6 +178,32 @@ static void a_forced_kernel_says_what_it_could_not_take(void **state)
     json_decref(result);
 }
 
+static void workers_and_chunks_are_timed_on_the_texts(void **state)
+{
+    (void)state;
+    const char *model = tiny_write(&(tiny_options){.architecture = "BertForSequenceClassification"});
+    const char *data = test_write_text(test_folder(), "a.csv", "text,label\na b c d e,0\nf g,1\n");
+    json_t *result = parse_json(
+        program_output(RIDGE("bench", model, "-q", "f32", "-p", "0", "-r", "1", "-t", "1", "--workers", "1,2",
+                             "--chunk", "0,4", "--task", "classify", "--data", data, "--json", "-")));
+    for (int i = 0; i < 4; i++) {
+        const json_t *row = find_row(result, i, "task_items_s");
+        assert_true(result_get_number(row, "workers") == (i < 2 ? 1 : 2));
+        assert_true(result_get_number(row, "threads") == 1);
+        assert_true(result_get_number(row, "chunk") == i % 2 * 4);
+        assert_true(result_get_number(row, "chunks") == (i % 2 ? 4 : 2));
+        assert_near(row_value(result, i, "task_tok_s") / row_value(result, i, "task_items_s"), 3.5, 1e-9);
+        /* Whole texts in f32 are the reference. */
+        assert_int_equal(find_row(result, i, "flipped") != NULL, i % 2);
+    }
+    json_decref(result);
+
+    result = parse_json(program_output(RIDGE("bench", model, "-q", "f32", "-p", "8", "-r", "1", "--workers",
+                                             "2", "--batch", "3", "--json", "-")));
+    assert_near(row_value(result, 0, "items_s") * row_value(result, 0, "ttft_ms") / 1e3, 2 * 3, 1e-9);
+    json_decref(result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -187,6 +213,7 @@ int main(void)
         cmocka_unit_test(the_cache_counts_as_it_is_stored),
         cmocka_unit_test(deltas_are_against_f32_even_when_it_is_not_listed),
         cmocka_unit_test(a_forced_kernel_says_what_it_could_not_take),
+        cmocka_unit_test(workers_and_chunks_are_timed_on_the_texts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -140,6 +140,20 @@ static void lines_keep_their_order_and_answers_in_any_batch(void **state)
                                  "cut it into pieces with --chunk\n");
 }
 
+static void pairs_are_split_at_one_tab(void **state)
+{
+    (void)state;
+    const char *model = model_of("BertForSequenceClassification");
+    const char *pair = program_output(RIDGE("run", model, "--pairs", "--prompt", "good\tbad"));
+    assert_string_not_equal(pair, program_output(RIDGE("run", model, "--prompt", "good [SEP] bad")));
+    outcome run = RIDGE("run", model, "--pairs", "--prompt", "good\tbad\ngood bad", "--workers", "2");
+    assert_string_equal(run.out, pair);
+    expect_contains(run.err, "line 2: it has no tab");
+    program_expect_error(RIDGE("run", model, "--pairs", "--prompt", "a\tb\tc"), 2, "several tabs");
+    expect_contains(program_output(RIDGE("run", model, "--chunk", "4", "--prompt", "a b c d e")),
+                    "\"chunks\": 3}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -147,6 +161,7 @@ int main(void)
         cmocka_unit_test(generation_is_greedy_and_stops_at_eos),
         cmocka_unit_test(a_classifier_gives_the_softmax_of_its_logits),
         cmocka_unit_test(an_embedding_is_the_mean_of_the_hidden_states),
+        cmocka_unit_test(pairs_are_split_at_one_tab),
         cmocka_unit_test(entity_offsets_count_characters),
         cmocka_unit_test(lines_keep_their_order_and_answers_in_any_batch),
     };

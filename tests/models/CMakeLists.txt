@@ -16,4 +16,6 @@ target_link_options(test_models_memory PRIVATE LINKER:--wrap=malloc,--wrap=callo
 ridge_add_test(kv_formats unit LIBRARIES ridge_test_rig)
 
 ridge_add_test(real_outputs model LIBRARIES ridge_test_rig)
+ridge_add_test(encoder unit LIBRARIES ridge_test_rig)
+ridge_add_test(real_heads model LIBRARIES ridge_test_rig)
 ridge_add_test(real_invariance model LIBRARIES ridge_test_rig)

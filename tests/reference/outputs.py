@@ -43,9 +43,9 @@ def sample(outputs, rows, spread, top):
     return {"rows": len(outputs), "width": width, "samples": samples}
 
 
-def save(name, cases):
+def save(name, cases, also=()):
     """Writes the cases beside this script, with a line for each case and for each sample."""
-    made_with = {package: version(package) for package in ("gguf", "numpy", "torch", "transformers")}
+    made_with = {package: version(package) for package in ("gguf", "numpy", "torch", "transformers", *also)}
     text = json.dumps({"made_with": made_with, "cases": cases}, separators=(",", ":"), ensure_ascii=False)
     for key in ("name", "row"):
         text = text.replace(f'{{"{key}":', f'\n{{"{key}":')
