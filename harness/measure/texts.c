@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-#define ENOUGH_TOKENS 16384
+#define ENOUGH_TOKENS 2048
+#define ENOUGH_INPUTS 8
 #define LEAST_SAMPLE_SECONDS 0.1
 
 static size_t tokens_of(const ridge_encoder_input *input)
@@ -20,6 +21,7 @@ ridge_status texts_choose(text_trial *trial, const ridge_encoder_input *all, siz
     size_t tokens = 1;
     for (size_t i = 0; i < count; i++)
         tokens += tokens_of(&all[i]);
+    least = ridge_max(least, ENOUGH_INPUTS);
     trial->count = ridge_min(count, ridge_max(least, ridge_div_up(count * ENOUGH_TOKENS, tokens)));
     trial->inputs = calloc(trial->count, sizeof *trial->inputs);
     trial->answers = calloc(trial->count, sizeof *trial->answers);

@@ -110,6 +110,8 @@ void summary_print_title(FILE *stream, const run_result *result)
     for (const summary_setting *setting = summary_settings; setting->key; setting++) {
         summary_text value = summary_field(result, 0, setting->key);
         bool applies = !setting->decoders_only || *result_get_text(first, "kv_format");
+        if (strcmp(setting->key, "chunk") == 0)
+            applies = result_get_number(first, "chunk") > 0;
         if (*value.text && applies && !summary_varies(result, setting->key)) {
             fprintf(stream, "%s%s %s", before, setting->option, value.text);
             before = " ";
