@@ -26,6 +26,7 @@ add_library(ridge_harness STATIC
     measure/profile.c
     measure/prompts.c
     measure/quality.c
+    measure/reuse.c
     measure/sensitivity.c
     measure/shapes.c
     measure/speculation.c

@@ -2,6 +2,7 @@
 
 #include "harness/fit/curve.h"
 #include "harness/measure/experiment.h"
+#include "harness/measure/reuse.h"
 #include "harness/measure/speculation.h"
 #include "harness/report/summary.h"
 #include "kernels/core/common.h"
@@ -25,6 +26,7 @@ static ridge_status run(run_job *job, ridge_error *err)
     plan_close(&plan);
     RIDGE_TRY(status);
     summary_print_bench(job->out, job->result);
+    reuse_print_cases(job->out, job->result);
     return RIDGE_OK;
 }
 
@@ -51,8 +53,8 @@ const cli_command command_bench = {
         "  ridge bench shape:llama-3.2-1b -q q4_0 --ops\n"
         "  ridge bench shape:llama-3.2-1b -q q4_0 -p 0 -d 0,2048 -t 1,2 --json result.json\n",
     .takes_model = true,
-    .options = OPT_CASCADE | OPT_CALIBRATE | LISTS | OPT_REPETITIONS | OPT_OPS | OPT_SEED | OPT_TASK |
-               OPT_RESULT | OPT_PREFIX | OPT_GENERATE | OPT_CHAT | OPT_PROMPT | OPT_FILE,
+    .options = OPT_REUSE | OPT_CASCADE | OPT_CALIBRATE | LISTS | OPT_REPETITIONS | OPT_OPS | OPT_SEED |
+               OPT_TASK | OPT_RESULT | OPT_PREFIX | OPT_GENERATE | OPT_CHAT | OPT_PROMPT | OPT_FILE,
     .lists = OPT_CASCADE | LISTS,
     .run = run,
 };

@@ -2,6 +2,7 @@
 
 #include "harness/fit/curve.h"
 #include "harness/measure/experiment.h"
+#include "harness/measure/reuse.h"
 #include "harness/measure/sensitivity.h"
 #include "harness/report/summary.h"
 #include "kernels/core/common.h"
@@ -19,6 +20,7 @@ static ridge_status run(run_job *job, ridge_error *err)
     }
     RIDGE_TRY(experiment_run_job(job, false, err));
     summary_print_eval(job->out, job->result);
+    reuse_print_cases(job->out, job->result);
     return RIDGE_OK;
 }
 
@@ -35,8 +37,8 @@ const cli_command command_eval = {
                 "  ridge eval HuggingFaceTB/SmolLM2-135M-Instruct -q q4_0 --sensitivity\n"
                 "  ridge eval ./my-classifier -q int8 --task classify --data reviews.csv --csv scores.csv\n",
     .takes_model = true,
-    .options = OPT_CASCADE | OPT_CALIBRATE | OPT_QUANT | OPT_ENGINE | OPT_SEED | OPT_TASK | OPT_SENSITIVITY |
-               OPT_RESULT | OPT_BATCH | OPT_WORKERS | OPT_CHUNK,
+    .options = OPT_REUSE | OPT_CASCADE | OPT_CALIBRATE | OPT_QUANT | OPT_ENGINE | OPT_SEED | OPT_TASK |
+               OPT_SENSITIVITY | OPT_RESULT | OPT_BATCH | OPT_WORKERS | OPT_CHUNK,
     .lists = OPT_CASCADE | OPT_QUANT | OPT_ENGINE | OPT_BATCH | OPT_WORKERS | OPT_CHUNK,
     .run = run,
 };

@@ -6,7 +6,8 @@
 static ridge_status answer(inference *model, ridge_error *err)
 {
     const run_options *options = model->job->options;
-    const uint64_t for_encoders = options->given & (OPT_CASCADE | OPT_WORKERS | OPT_CHUNK | OPT_PAIRS);
+    const uint64_t for_encoders =
+        options->given & (OPT_CASCADE | OPT_REUSE | OPT_WORKERS | OPT_CHUNK | OPT_PAIRS);
     if (model->info->kind == RIDGE_MODEL_DECODER && for_encoders)
         return ridge_fail(err, RIDGE_INVALID, "%s is a decoder, and %s is for encoders", options->model,
                           options_name(for_encoders));
@@ -48,8 +49,8 @@ const cli_command command_run = {
         "  ridge run cross-encoder/ms-marco-MiniLM-L6-v2 --pairs --file pairs.tsv --chunk 256 --workers 2\n"
         "  echo 'Ada Lovelace lived in London.' | ridge run dslim/bert-base-NER --file -\n",
     .takes_model = true,
-    .options = OPT_CASCADE | OPT_CALIBRATE | OPT_QUANT | OPT_PROMPT | OPT_FILE | OPT_N_GEN | OPT_BATCH |
-               OPT_LINES | OPT_SEED | OPT_CHAT | OPT_GENERATE | OPT_CONTEXT | OPT_ENGINE | OPT_WORKERS |
-               OPT_CHUNK | OPT_PAIRS,
+    .options = OPT_REUSE | OPT_CASCADE | OPT_CALIBRATE | OPT_QUANT | OPT_PROMPT | OPT_FILE | OPT_N_GEN |
+               OPT_BATCH | OPT_LINES | OPT_SEED | OPT_CHAT | OPT_GENERATE | OPT_CONTEXT | OPT_ENGINE |
+               OPT_WORKERS | OPT_CHUNK | OPT_PAIRS,
     .run = run,
 };

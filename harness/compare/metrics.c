@@ -34,6 +34,8 @@ static const metric_rule rules[] = {
     {"saved_bytes", METRIC_EXACT, HIGHER, false, 0},
     {"check_passed", METRIC_EXACT, HIGHER, true, 0},
     {"@(acceptance_rate|tokens_per_step)", METRIC_EXACT, HIGHER, false, 0},
+    {"reuse_changed_rate", METRIC_EXACT, LOWER, false, 0},
+    {"reuse_*_rate", METRIC_EXACT, HIGHER, false, 0},
     {"compute_saved", METRIC_EXACT, HIGHER, false, 0},
     {"@(exit_share|head_penalty)", METRIC_EXACT, NEITHER, false, 0},
     {"kernel_error", METRIC_EXACT, LOWER, false, 0},

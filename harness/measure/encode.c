@@ -2,6 +2,7 @@
 #include "harness/measure/inference.h"
 
 #include "harness/measure/crew.h"
+#include "harness/measure/reuse.h"
 #include "harness/report/answer.h"
 #include "harness/report/destination.h"
 #include "kernels/core/common.h"
@@ -31,6 +32,7 @@ typedef struct {
     queued_line *lines;
     ridge_encoder_input *inputs;
     ridge_encoder_answer *answers;
+    reuse_tally reused;
 } line_queue;
 
 static void release_line(queued_line *line)
@@ -46,6 +48,7 @@ static ridge_status write_answers(line_queue *queue, ridge_error *err)
     const inference *run = queue->run;
     RIDGE_TRY(ridge_encode(queue->crew.encoder, queue->answers, queue->inputs, queue->n_lines, err));
     for (size_t i = 0; i < queue->n_lines; i++) {
+        reuse_count(&queue->reused, &queue->answers[i]);
         encoded_input input = {.text = queue->lines[i].text,
                                .tokens = &queue->lines[i].tokens,
                                .answer = &queue->answers[i],
@@ -168,6 +171,8 @@ ridge_status inference_encode(inference *run, ridge_error *err)
         status = answer_lines(&queue, err);
     /* The lines before a bad one are answered too. */
     ridge_status last = answer_queue(&queue, status == RIDGE_OK ? err : NULL);
+    if (status == RIDGE_OK && last == RIDGE_OK && reuse_is_asked(run->job->options))
+        reuse_print_tally(stderr, &queue.reused);
     crew_close(&queue.crew);
     free(queue.lines);
     free(queue.inputs);

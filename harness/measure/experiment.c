@@ -3,6 +3,7 @@
 #include "harness/measure/footprint.h"
 #include "harness/measure/profile.h"
 #include "harness/measure/quality.h"
+#include "harness/measure/reuse.h"
 #include "harness/measure/texts.h"
 #include "kernels/core/common.h"
 #include "models/io/http.h"
@@ -87,7 +88,8 @@ static ridge_status open_texts(text_trial *out, const run_plan *plan, const plan
         return RIDGE_OK;
     size_t least =
         4 * ridge_max(size_list_max(&options->workers), 1) * ridge_max(size_list_max(&options->batch), 1);
-    RIDGE_TRY(texts_choose(out, inputs, count, least, err));
+    /* A sample would have fewer repeats than the whole. */
+    RIDGE_TRY(texts_choose(out, inputs, count, reuse_is_asked(options) ? count : least, err));
     RIDGE_TRY(
         crew_open(&out->crew, engine, one->subject->model, task_tokenizer(plan->task), &one->crew, err));
     return texts_warm_up(out, plan->repetitions, err);
@@ -218,6 +220,19 @@ static bool shows_reference(const run_plan *plan)
     return false;
 }
 
+static ridge_status audit_reuse(case_group *group, ridge_error *err)
+{
+    const run_plan *plan = group->plan;
+    for (size_t r = 0; r < group->n_runners; r++) {
+        reuse_tally tally;
+        RIDGE_TRY(reuse_measure(&tally, plan->task, &group->runners[r], err));
+        for (size_t i = 0; i < group->count; i++)
+            if (group->runner_of[i] == r)
+                reuse_add_rows(plan->job->result, group->cases[i].about, plan->task, &tally);
+    }
+    return RIDGE_OK;
+}
+
 static ridge_status score_cases(case_group *group, ridge_error *err)
 {
     const run_plan *plan = group->plan;
@@ -233,7 +248,7 @@ static ridge_status score_cases(case_group *group, ridge_error *err)
         quality_add_rows(plan->job->result, about, plan->task, &reference_scores);
         json_decref(about);
     }
-    return RIDGE_OK;
+    return reuse_is_asked(plan->job->options) ? audit_reuse(group, err) : RIDGE_OK;
 }
 
 static ridge_status measure_group(case_group *group, ridge_error *err)

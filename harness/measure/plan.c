@@ -1,6 +1,7 @@
 #include "harness/measure/plan.h"
 
 #include "harness/measure/quality.h"
+#include "harness/measure/reuse.h"
 #include "kernels/core/common.h"
 
 #include <math.h>
@@ -47,6 +48,7 @@ static void describe_crew(json_t *about, const crew_config *crew)
     if (encoder->batch)
         result_set_count(about, "batch", encoder->batch);
     result_set_count(about, "chunk", encoder->chunk);
+    reuse_describe(about, &encoder->reuse);
     if (encoder->chunk) {
         result_set_count(about, "overlap", encoder->overlap);
         result_set_text(about, "pool", ridge_chunk_pooling_name(encoder->pooling));
@@ -196,6 +198,9 @@ static ridge_status configure_crews(run_plan *plan, ridge_error *err)
     if (chunked && !options->task)
         return ridge_fail(err, RIDGE_INVALID,
                           "--chunk cuts the texts of a --task; the length of random sequences is -p");
+    if (reuse_is_asked(options) && (!is_encoder(plan) || !options->task || options->sensitivity))
+        return ridge_fail(err, RIDGE_INVALID,
+                          "--reuse-exact and --reuse-similar are for an encoder, on the texts of a --task");
     if (options->ops && size_list_max(&options->workers) > 1)
         return ridge_fail(err, RIDGE_INVALID, "--ops times one worker, not --workers %zu",
                           size_list_max(&options->workers));

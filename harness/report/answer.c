@@ -97,6 +97,8 @@ ridge_status answer_write(FILE *stream, const encoded_input *input, const ridge_
         result_set_count(answer, "chunks", input->answer->chunks);
     if (input->options->cascade)
         result_set_count(answer, "layers", input->answer->layers);
+    if (input->answer->hit != RIDGE_HIT_NONE)
+        result_set_text(answer, "reused", input->answer->hit == RIDGE_HIT_EXACT ? "exact" : "similar");
     /* Nine digits give a float back exactly. */
     char *line = json_dumps(answer, JSON_REAL_PRECISION(9));
     terminal_write_text(stream, line, strlen(line));

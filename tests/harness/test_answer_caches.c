@@ -174,6 +174,82 @@ static void a_store_tells_keys_of_one_hash_apart_and_evicts_the_least_used(void 
     ridge_store_release(&store);
 }
 
+static void run_marks_what_it_reused(void **state)
+{
+    const char *model = ((rig *)*state)->folder;
+    const char *lines = test_write_text(test_folder(), "lines", "a b c\nx y\na b c\nc b a\n");
+    outcome plain = RIDGE("run", model, "--file", lines);
+    assert_null(strstr(program_output(plain), "reused"));
+    assert_null(strstr(plain.err, "reused"));
+    outcome run = RIDGE("run", model, "--file", lines, "--reuse-exact", "1", "--reuse-similar", "1");
+    expect_contains(program_output(run), "\"reused\": \"exact\"}\n{");
+    expect_contains(run.out, "\"reused\": \"similar\"}\n");
+    expect_contains(run.err, "reused: 2 of 4 answers (50.0%): 1 exact, 1 similar");
+}
+
+static size_t count_in(const char *text, const char *words)
+{
+    size_t count = 0;
+    for (; (text = strstr(text, words)); text++)
+        count++;
+    return count;
+}
+
+/* With a head that tells texts apart, and so low a similarity that the first answer is given to them all. */
+static void eval_counts_the_answers_that_changed(void **state)
+{
+    (void)state;
+    const char *lines = "", *table = "text,label\n";
+    for (int letter = 'a'; letter <= 'z'; letter++) {
+        lines = test_string("%sa %c\n", lines, letter);
+        table = test_string("%sa %c,%d\n", table, letter, letter % 2);
+    }
+    const char *folder = test_folder(), *model = NULL, *answers = "";
+    lines = test_write_text(folder, "lines", lines);
+    table = test_write_text(folder, "table.csv", table);
+    size_t positive = 0;
+    for (uint64_t seed = 0; positive == 0 || positive == 26; seed++) {
+        assert_true(seed < 20);
+        model = tiny_write(&(tiny_options){.architecture = "ModernBertForSequenceClassification",
+                                           .seed = seed,
+                                           .config = "{\"classifier_pooling\": \"mean\"}"});
+        answers = program_output(RIDGE("run", model, "--file", lines));
+        positive = count_in(answers, "\"label\": \"POSITIVE");
+    }
+    size_t changed = strstr(answers, "{\"label\": \"POSITIVE") == answers ? 26 - positive : positive;
+    json_t *result =
+        parse_json(program_output(RIDGE("eval", model, "-q", "f32", "--task", "classify", "--data", table,
+                                        "--reuse-similar", "1", "--similarity", "0.2", "--json", "-")));
+    assert_near(row_value(result, 0, "reuse_hit_rate"), 25.0 / 26, 1e-9);
+    assert_near(row_value(result, 0, "reuse_changed_rate"), (double)changed / 26, 1e-9);
+    assert_near(row_value(result, 0, "flipped"), (double)changed, 0);
+    json_decref(result);
+}
+
+static void repetitions_do_not_warm_a_cache(void **state)
+{
+    const char *table = test_write_text(test_folder(), "table.csv", "text,label\na,0\nb,1\na,0\nc,1\n");
+    json_t *result = parse_json(
+        program_output(RIDGE("bench", ((rig *)*state)->folder, "-q", "f32", "-p", "0", "-r", "2", "-t", "1",
+                             "--task", "classify", "--data", table, "--reuse-exact", "1", "--json", "-")));
+    assert_int_equal(json_integer_value(json_object_get(find_row(result, 0, "task_items_s"), "chunks")), 3);
+    assert_near(row_value(result, 0, "reuse_exact_rate"), 0.25, 0);
+    assert_near(row_value(result, 0, "reuse_changed_rate"), 0, 0);
+    json_decref(result);
+}
+
+static void refuses_what_cannot_be_reused(void **state)
+{
+    const char *model = ((rig *)*state)->folder;
+    const char *tagger = tiny_write(&(tiny_options){.architecture = "BertForTokenClassification"});
+    program_expect_error(RIDGE("run", tagger, "--prompt", "a", "--reuse-similar", "1"), 2, "a tagger cannot");
+    program_expect_error(RIDGE("run", model, "--prompt", "a", "--similarity", "0.9"), 2,
+                         "needs --reuse-similar");
+    program_expect_error(RIDGE("run", tiny_write(NULL), "--prompt", "a", "--reuse-exact", "1"), 2,
+                         "is a decoder");
+    program_expect_error(RIDGE("bench", model, "--reuse-exact", "1"), 2, "texts of a --task");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -182,6 +258,10 @@ int main(void)
         cmocka_unit_test(hits_do_not_depend_on_calls_batches_or_workers),
         cmocka_unit_test(nothing_outlives_a_failure_or_being_forgotten),
         cmocka_unit_test(a_store_tells_keys_of_one_hash_apart_and_evicts_the_least_used),
+        cmocka_unit_test(run_marks_what_it_reused),
+        cmocka_unit_test(eval_counts_the_answers_that_changed),
+        cmocka_unit_test(repetitions_do_not_warm_a_cache),
+        cmocka_unit_test(refuses_what_cannot_be_reused),
     };
     return test_exit_status(cmocka_run_group_tests(tests, open_rig, close_rig));
 }
