@@ -62,6 +62,7 @@ typedef struct {
     const char *examples;           /* whole lines, indented by two spaces */
     const char *const *subcommands; /* if set, one of these words must come first; ends with NULL */
     bool takes_model;
+    bool takes_more_models;
     bool takes_variants; /* up to two names */
     bool takes_results;  /* two files */
     uint64_t options;

@@ -13,6 +13,7 @@
 enum {
     EXIT_CHECK_FAILED = 1,
     EXIT_BAD_INPUT = 2,
+    EXIT_INCONCLUSIVE = 3,
     EXIT_ENVIRONMENT = 4
 };
 
@@ -119,8 +120,8 @@ static bool uses_tuning(const cli_command *command, const run_options *options)
 }
 
 /* argv starts at the command's name. */
-static ridge_status run_parsed(bool *check_failed, const cli_command *command, const run_options *options,
-                               int argc, char **argv, ridge_error *err)
+static ridge_status run_parsed(int *verdict, const cli_command *command, const run_options *options, int argc,
+                               char **argv, ridge_error *err)
 {
     run_result result;
     result_init(&result, argc, argv);
@@ -129,7 +130,7 @@ static ridge_status run_parsed(bool *check_failed, const cli_command *command, c
     destination json = {0};
     destination csv = {0};
     ridge_status status = run_and_save(&job, &json, &csv, command, err);
-    *check_failed = job.check_failed;
+    *verdict = job.check_failed ? EXIT_CHECK_FAILED : job.inconclusive ? EXIT_INCONCLUSIVE : EXIT_SUCCESS;
 
     if (job.out && job.out != stdout)
         fclose(job.out);
@@ -139,7 +140,7 @@ static ridge_status run_parsed(bool *check_failed, const cli_command *command, c
     return status;
 }
 
-static ridge_status run_command(bool *check_failed, int argc, char **argv, ridge_error *err)
+static ridge_status run_command(int *verdict, int argc, char **argv, ridge_error *err)
 {
     const cli_command *command;
     run_options options;
@@ -150,24 +151,24 @@ static ridge_status run_command(bool *check_failed, int argc, char **argv, ridge
     if (status == RIDGE_OK && options.help)
         options_print_help(stdout, command);
     else if (status == RIDGE_OK)
-        status = run_parsed(check_failed, command, &options, argc, argv, err);
+        status = run_parsed(verdict, command, &options, argc, argv, err);
     plugins_release(&options);
     return status;
 }
 
-static ridge_status dispatch(bool *check_failed, int argc, char **argv, ridge_error *err)
+static ridge_status dispatch(int *verdict, int argc, char **argv, ridge_error *err)
 {
     if (argc < 2)
         return ridge_fail(err, RIDGE_INVALID, "no command given; see 'ridge --help'");
     bool help = strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
     if (help && argc > 2)
-        RIDGE_TRY(run_command(check_failed, 2, (char *[]){argv[2], "--help"}, err));
+        RIDGE_TRY(run_command(verdict, 2, (char *[]){argv[2], "--help"}, err));
     else if (help)
         print_overview();
     else if (strcmp(argv[1], "--version") == 0)
         printf("ridge %s\n", RIDGE_VERSION);
     else
-        RIDGE_TRY(run_command(check_failed, argc - 1, argv + 1, err));
+        RIDGE_TRY(run_command(verdict, argc - 1, argv + 1, err));
     return destination_flush_stdout(err);
 }
 
@@ -185,11 +186,11 @@ static void *allocate_or_exit(size_t bytes)
 int main(int argc, char **argv)
 {
     json_set_alloc_funcs(allocate_or_exit, free);
-    bool check_failed = false;
+    int verdict = EXIT_SUCCESS;
     ridge_error err = {0};
-    ridge_status status = dispatch(&check_failed, argc, argv, &err);
+    ridge_status status = dispatch(&verdict, argc, argv, &err);
     if (status == RIDGE_OK)
-        return check_failed ? EXIT_CHECK_FAILED : EXIT_SUCCESS;
+        return verdict;
     fflush(stdout);
     terminal_message(STYLE_BAD, "ridge", err.message);
     return status == RIDGE_NO_MEMORY || status == RIDGE_SYSTEM ? EXIT_ENVIRONMENT : EXIT_BAD_INPUT;

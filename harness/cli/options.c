@@ -415,7 +415,12 @@ static ridge_status take_word(parser *p, const char *word, ridge_error *err)
     if (p->command->subcommands && !p->options->subcommand)
         p->options->subcommand = word;
     else if (p->command->takes_model && !p->options->model)
-        p->options->model = word;
+        p->options->model = p->options->models[p->options->n_models++] = word;
+    else if (p->command->takes_more_models && p->options->n_models == OPTION_MAX_MODELS)
+        return ridge_fail(err, RIDGE_INVALID, "'ridge %s' takes at most %d models", p->command->name,
+                          OPTION_MAX_MODELS);
+    else if (p->command->takes_more_models)
+        p->options->models[p->options->n_models++] = word;
     else if (p->command->takes_variants && !p->options->variants[1])
         p->options->variants[p->options->variants[0] != NULL] = word;
     else if (p->command->takes_results && !p->options->results[1])

@@ -13,6 +13,7 @@ typedef struct {
     FILE *out; /* standard output, or a stream that discards when --json - or --csv - replaces the table */
     const ridge_progress *progress; /* never NULL, nor are its functions */
     bool check_failed;              /* set by a command to exit with status 1, after its result is saved */
+    bool inconclusive;              /* likewise, with status 3 */
 } run_job;
 
 #endif

@@ -80,7 +80,7 @@ static ridge_status choose_reference(run_plan *plan, ridge_error *err)
     return RIDGE_OK;
 }
 
-static void record_task(run_result *result, const task_info *info)
+void quality_record_task(run_result *result, const task_info *info)
 {
     json_t *record = json_object();
     json_object_set_new(result->root, "task", record);
@@ -137,7 +137,7 @@ ridge_status quality_open_task(quality_task **out, const run_job *job, const rid
     wanted.model = (task_subject){job->options->model, ridge_source_info(source)};
     wanted.reference = reference;
     RIDGE_TRY(task_open(out, &wanted, err));
-    record_task(job->result, task_get_info(*out));
+    quality_record_task(job->result, task_get_info(*out));
     return RIDGE_OK;
 }
 

@@ -10,6 +10,9 @@ ridge_status quality_check_options(const run_options *options, bool task_require
 /* What the job's options say of its task and data. The models are left zeroed. */
 task_options quality_task_options(const run_job *job);
 
+/* Sets "task" in the result, and warns of the task's notes. */
+void quality_record_task(run_result *result, const task_info *info);
+
 /* Opens the job's task for a model, and describes it in the result. reference is zeroed, unless it is another
  * model. */
 ridge_status quality_open_task(quality_task **out, const run_job *job, const ridge_source *source,

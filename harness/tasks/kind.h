@@ -92,6 +92,7 @@ struct quality_task {
     task_notes notes;
     size_t *chosen; /* set by task_take() */
     void *state;
+    const struct question_set *questions; /* the first side's, in the state; or NULL */
     size_t outcome_bytes;
     size_t steps, trace_bytes; /* 1 and 0, unless prepare sets them */
 };

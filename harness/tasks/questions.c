@@ -110,6 +110,8 @@ ridge_status questions_add(question_set sets[TASK_MAX_SIDES], quality_task *task
     for (size_t side = 0; side < task->n_sides; side++) {
         if (task->sides[side].subject.info->kind != RIDGE_MODEL_DECODER)
             continue;
+        if (side == 0)
+            task->questions = sets;
         ridge_tokens tokens = {0};
         ridge_error cause;
         ridge_status status = add_question(&sets[side], &tokens, &task->sides[side], text, &cause);
@@ -128,4 +130,12 @@ void questions_release(question_set sets[TASK_MAX_SIDES])
         free(set->continuations);
         free(set->ids);
     }
+}
+
+ridge_sequence task_prompt(const quality_task *task, size_t index)
+{
+    if (!task->questions)
+        return task_sequence(task, index);
+    token_run context = task->questions->questions[index].context;
+    return (ridge_sequence){.tokens = task->questions->ids + context.start, .n_tokens = context.length};
 }

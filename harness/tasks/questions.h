@@ -15,7 +15,7 @@ typedef struct {
 } question;
 
 /* Start from a zeroed struct. */
-typedef struct {
+typedef struct question_set {
     question *questions;
     token_run *continuations;
     int32_t *ids;

@@ -132,6 +132,9 @@ ridge_status task_score_against(task_scores *scores, const task_baseline *baseli
  * tokens if the task does not run this model on one sequence for each unit. */
 ridge_sequence task_sequence(const quality_task *task, size_t index);
 
+/* What a decoder reads for one of the units that are used: a window of the text, or an item's prompt. */
+ridge_sequence task_prompt(const quality_task *task, size_t index);
+
 /* What an encoder is given, borrowed: an input for each item, or two if a pair's texts are embedded apart.
  * NULL for a decoder. */
 const ridge_encoder_input *task_inputs(size_t *count, const quality_task *task);

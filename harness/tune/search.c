@@ -10,8 +10,9 @@
 #define CONFIRM_SHARE 0.7
 #define SCHEDULE_SHARE 0.7
 
-#define LONGEST_TIMING 2.0 /* seconds that the reference need take for one timing */
-#define MOST_TIMED_UNITS 512
+#define LONGEST_TIMING 2.0 /* seconds, which are enough for one */
+#define MOST_TIMED_UNITS 8192
+#define WITH_WARM_UP (1 + 1.0 / SEARCH_WARM_UP)
 #define SCORED_AT_LEAST 4 /* the search's data is cut until there is time for this many candidates */
 #define CLEAR_GAIN 1.02   /* by which another schedule must beat the first */
 
@@ -27,6 +28,12 @@ typedef struct {
     search_setting setting;
     search_speed *speed;
 } entrant;
+
+typedef struct {
+    size_t entrants, least; /* so many of the first are timed whatever the time */
+    size_t units, rounds;
+    double share; /* of the time that is left */
+} race_rules;
 
 static double now(const search *s)
 {
@@ -54,12 +61,22 @@ static size_t units_within(double seconds, double each, size_t most)
     return (size_t)fmax(1, fmin(seconds / each, (double)most));
 }
 
-/* Every timing runs the same units: as many as leave time for all the candidates' rounds. */
+/* The seconds for one timing, if so many settings are to have all their rounds in a share of what is left. */
+static double timing_seconds(const search *s, size_t settings, double share)
+{
+    return fmin(LONGEST_TIMING, share * time_left(s) / (WITH_WARM_UP * SEARCH_ROUNDS * (double)settings));
+}
+
+static size_t most_timed_units(const search *s)
+{
+    return ridge_min(MOST_TIMED_UNITS, s->problem->units[PART_SEARCH]);
+}
+
+/* Finds how many units the reference runs in the time of one timing. */
 static ridge_status size_timings(search *s, ridge_error *err)
 {
-    double turns = (double)(SEARCH_ROUNDS * s->problem->n_candidates);
-    double target = fmin(LONGEST_TIMING, SCREEN_SHARE * time_left(s) / turns);
-    size_t most = ridge_min(MOST_TIMED_UNITS, s->problem->units[PART_SEARCH]);
+    const double target = timing_seconds(s, s->problem->n_candidates, SCREEN_SHARE);
+    const size_t most = most_timed_units(s);
     for (size_t units = 1;; units = ridge_min(4 * units, most)) {
         double seconds;
         RIDGE_TRY(s->bench->time(&seconds, s->bench->user, (search_setting){0}, units, err));
@@ -70,22 +87,22 @@ static ridge_status size_timings(search *s, ridge_error *err)
     }
 }
 
-/* Times the entrants in turns, so that a slow minute slows them all alike. The first round may stop short,
- * after `least` of them; a later one is run whole or not at all. */
-static ridge_status race(search *s, const entrant *entrants, size_t count, size_t least, size_t rounds,
-                         double share, ridge_error *err)
+/* Times the entrants in turns, so that a slow minute slows them all alike. The first round may stop short; a
+ * later one is run whole or not at all. */
+static ridge_status race(search *s, const entrant *entrants, race_rules rules, ridge_error *err)
 {
-    double end = now(s) + share * time_left(s), round_seconds = 0;
-    for (size_t round = 0; round < rounds && (round == 0 || now(s) + round_seconds <= end); round++) {
+    double end = now(s) + rules.share * time_left(s), round_seconds = 0;
+    for (size_t round = 0; round < rules.rounds && (round == 0 || now(s) + round_seconds <= end); round++) {
         round_seconds = 0;
-        for (size_t i = 0; i < count; i++) {
-            if (round == 0 && i >= least && now(s) >= end)
+        for (size_t i = 0; i < rules.entrants; i++) {
+            if (round == 0 && i >= rules.least && now(s) >= end)
                 return RIDGE_OK;
             double seconds;
-            RIDGE_TRY(
-                s->bench->time(&seconds, s->bench->user, entrants[i].setting, s->out->timed_units, err));
-            entrants[i].speed->samples[entrants[i].speed->count++] = (double)s->out->timed_units / seconds;
-            round_seconds += seconds;
+            RIDGE_TRY(s->bench->time(&seconds, s->bench->user, entrants[i].setting, rules.units, err));
+            search_speed *speed = entrants[i].speed;
+            speed->samples[speed->count++] = (double)rules.units / seconds;
+            speed->units = rules.units;
+            round_seconds += WITH_WARM_UP * seconds;
         }
     }
     return RIDGE_OK;
@@ -93,10 +110,15 @@ static ridge_status race(search *s, const entrant *entrants, size_t count, size_
 
 static ridge_status screen_candidates(search *s, ridge_error *err)
 {
-    entrant entrants[SEARCH_MAX_CANDIDATES];
+    entrant entrants[SEARCH_MAX_CANDIDATES] = {0};
     for (size_t i = 0; i < s->problem->n_candidates; i++)
         entrants[i] = (entrant){{i, 0}, &s->out->speeds[i]};
-    RIDGE_TRY(race(s, entrants, s->problem->n_candidates, 1, SEARCH_ROUNDS, SCREEN_SHARE, err));
+    race_rules rules = {.entrants = s->problem->n_candidates,
+                        .least = 1,
+                        .units = s->out->timed_units,
+                        .rounds = SEARCH_ROUNDS,
+                        .share = SCREEN_SHARE};
+    RIDGE_TRY(race(s, entrants, rules, err));
     search_rank(s->order, s->out, s->problem->n_candidates);
     return RIDGE_OK;
 }
@@ -169,18 +191,35 @@ static ridge_status confirm(search *s, ridge_error *err)
 static ridge_status choose_schedule(search *s, ridge_error *err)
 {
     search_outcome *out = s->out;
-    entrant entrants[SEARCH_MAX_SCHEDULES];
-    for (size_t i = 0; i < s->problem->n_schedules; i++)
+    const size_t count = s->problem->n_schedules[out->choice.candidate];
+    entrant entrants[SEARCH_MAX_SCHEDULES] = {0};
+    for (size_t i = 0; i < count; i++)
         entrants[i] = (entrant){{out->choice.candidate, i}, &out->schedules[i]};
-    RIDGE_TRY(race(s, entrants, s->problem->n_schedules, 0, SEARCH_ROUNDS, SCHEDULE_SHARE, err));
+    /* Workers and batches show what they are worth only on many units. */
+    size_t units = units_within(timing_seconds(s, count, SCHEDULE_SHARE),
+                                unit_seconds(s, out->choice.candidate), most_timed_units(s));
+    race_rules rules = {.entrants = count,
+                        .units = ridge_max(units, out->timed_units),
+                        .rounds = SEARCH_ROUNDS,
+                        .share = SCHEDULE_SHARE};
+    RIDGE_TRY(race(s, entrants, rules, err));
     double best = CLEAR_GAIN * search_rate(&out->schedules[0]);
-    for (size_t i = 1; i < s->problem->n_schedules; i++) {
+    for (size_t i = 1; i < count; i++) {
         if (search_rate(&out->schedules[i]) > best) {
             best = search_rate(&out->schedules[i]);
             out->choice.schedule = i;
         }
     }
     return RIDGE_OK;
+}
+
+static ridge_status time_choice(search *s, ridge_error *err)
+{
+    search_outcome *out = s->out;
+    entrant entrants[] = {{out->choice, &out->final}, {{0, 0}, &out->final_reference}};
+    size_t units = units_within(timing_seconds(s, 2, 1), unit_seconds(s, 0), most_timed_units(s));
+    race_rules rules = {.entrants = 2, .least = 2, .units = units, .rounds = SEARCH_FINAL_ROUNDS, .share = 1};
+    return race(s, entrants, rules, err);
 }
 
 ridge_status search_run(search_outcome *out, const search_problem *problem, const search_bench *bench,
@@ -196,6 +235,5 @@ ridge_status search_run(search_outcome *out, const search_problem *problem, cons
     if (!search_recommends(out))
         return RIDGE_OK;
     RIDGE_TRY(choose_schedule(&s, err));
-    entrant finalists[] = {{out->choice, &out->final}, {{0, 0}, &out->final_reference}};
-    return race(&s, finalists, 2, 2, SEARCH_FINAL_ROUNDS, 1, err);
+    return time_choice(&s, err);
 }

@@ -18,6 +18,7 @@ enum {
     SEARCH_MAX_SCHEDULES = 64,
     SEARCH_ROUNDS = 3,       /* timings of each setting that is compared */
     SEARCH_FINAL_ROUNDS = 5, /* and of the one that is chosen */
+    SEARCH_WARM_UP = 4,      /* a timing first runs one part in so many of its work, off the clock */
 };
 
 /* The task's data is cut in two. Nothing but the verdict rests on the second part. */
@@ -37,7 +38,7 @@ typedef struct {
     estimate drop; /* from the reference, paired; positive is worse. A bound that is unknown is NaN. */
 } search_quality;
 
-/* A unit is one item of the task, or one chunk of its text. Each call takes the first so many of a part. */
+/* A unit is one item of the task, or one chunk of its text. The same count always means the same units. */
 typedef struct {
     void *user;
     double (*now)(void *user); /* seconds */
@@ -49,7 +50,8 @@ typedef struct {
 } search_bench;
 
 typedef struct {
-    size_t n_candidates, n_schedules;
+    size_t n_candidates;
+    size_t n_schedules[SEARCH_MAX_CANDIDATES];
     size_t units[PART_END]; /* that there are; at least one each */
     size_t n_models;        /* the reference is run again beside each */
     double max_drop;
@@ -60,6 +62,7 @@ typedef struct {
 typedef struct {
     double samples[SEARCH_FINAL_ROUNDS];
     size_t count; /* 0 if there was no time for it */
+    size_t units; /* that each ran */
 } search_speed;
 
 typedef enum {
@@ -81,7 +84,7 @@ typedef struct {
     search_speed speeds[SEARCH_MAX_CANDIDATES]; /* on schedule 0 */
     search_quality qualities[SEARCH_MAX_CANDIDATES];
     search_speed schedules[SEARCH_MAX_SCHEDULES]; /* of the chosen candidate */
-    size_t timed_units;
+    size_t timed_units;                           /* in each of the candidates' timings */
 
     search_setting choice;
     search_quality held_out; /* of the choice, unless that is the reference */

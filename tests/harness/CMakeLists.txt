@@ -9,3 +9,4 @@ foreach(name stats options report answers speed profile compare numa plan bench 
 endforeach()
 ridge_add_test(tune_search unit LIBRARIES ridge_harness)
 ridge_add_test(answer_caches unit LIBRARIES ridge_test_program)
+ridge_add_test(tune unit LIBRARIES ridge_test_program)

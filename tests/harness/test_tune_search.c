@@ -11,8 +11,9 @@ typedef struct {
 typedef struct {
     const made_up *candidates;
     search_problem problem;
+    size_t n_schedules;
     double clock;
-    double slow_until; /* until then, all work takes twice as long */
+    bool slow_start; /* all work takes twice as long until candidate 2 is first timed */
     size_t scored[8][PART_END], timed[8][4];
     search_outcome outcome;
 } rig;
@@ -26,7 +27,7 @@ static double read_clock(void *user)
 
 static double work(rig *r, size_t units, double rate)
 {
-    double seconds = (double)units / rate * (r->clock < r->slow_until ? 2 : 1);
+    double seconds = (double)units / rate * (r->slow_start && !r->timed[2][0] ? 2 : 1);
     r->clock += seconds;
     return seconds;
 }
@@ -62,12 +63,10 @@ static ridge_status score(search_quality *out, void *user, size_t candidate, sea
 static const search_outcome *run(rig *r, const made_up *candidates, size_t count, size_t units, double budget)
 {
     r->candidates = candidates;
-    r->problem = (search_problem){.n_candidates = count,
-                                  .n_schedules = r->problem.n_schedules ? r->problem.n_schedules : 4,
-                                  .units = {units, units},
-                                  .n_models = 1,
-                                  .max_drop = 0.01,
-                                  .deadline = budget};
+    r->problem = (search_problem){
+        .n_candidates = count, .units = {units, units}, .n_models = 1, .max_drop = 0.01, .deadline = budget};
+    for (size_t i = 0; i < count; i++)
+        r->problem.n_schedules[i] = r->n_schedules ? r->n_schedules : RIDGE_COUNT(schedule_gains);
     assert_ok(
         search_run(&r->outcome, &r->problem, &(search_bench){r, read_clock, time_setting, score}, &err));
     return &r->outcome;
@@ -102,7 +101,7 @@ static void finds_the_fastest_inside_by_the_bound(void **state)
 static void keeps_the_first_schedule_against_a_slight_gain(void **state)
 {
     (void)state;
-    rig r = {.problem.n_schedules = 2};
+    rig r = {.n_schedules = 2};
     assert_int_equal(run(&r, usual, 6, 10000, 1e4)->choice.schedule, 0);
 }
 
@@ -110,8 +109,7 @@ static void a_slow_spell_does_not_change_the_ranking(void **state)
 {
     (void)state;
     static const made_up close[] = {{100, {0, 0}}, {320, {0, 0}}, {300, {0, 0}}};
-    /* The spell ends between the first timings of the two. */
-    rig r = {.slow_until = 2 * (0.85 + 1.0 + 0.3)};
+    rig r = {.slow_start = true};
     const search_outcome *found = run(&r, close, 3, 10000, 1e4);
     assert_true(found->speeds[1].samples[0] < found->speeds[2].samples[0]);
     assert_int_equal(found->choice.candidate, 1);
