@@ -21,8 +21,8 @@ PASSAGE = (
     "a hundred years, and a few have reached twice that. Their eggs are laid in sand, far from the highlands."
 )
 NEWS = (
-    "Zoë Müller flew from São Paulo to New York City, where she met Johann Sebastian Bach's biographer at the "
-    "United Nations. Later Angela Merkel took her to Frankfurt am Main."
+    "Zoë Müller flew from São Paulo to New York City, where she met Johann Sebastian Bach's biographer "
+    "at the United Nations. Later Angela Merkel took her to Frankfurt am Main."
 )
 
 Case = dict[str, Any]
