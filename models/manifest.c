@@ -96,7 +96,7 @@ static void add_entry(ridge_manifest *manifest, const ridge_entry *entry)
         manifest->capacity = capacity;
     }
     manifest->entries[manifest->count++] = *entry;
-    manifest->model->stats.parameters += entry->rows * (entry->matrix ? entry->cols : 1);
+    manifest->model->stats.parameters += entry->rows * ridge_max(1, entry->cols);
 }
 
 /* named is the recipe's format for this part, if it has one. */

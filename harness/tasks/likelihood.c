@@ -11,6 +11,7 @@
 #include "harness/tasks/softmax.h"
 #include "kernels/core/common.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -101,6 +102,7 @@ static ridge_status take_row(scorer *s, lane *at, const token_score *score, cons
                              ridge_error *err)
 {
     const question_set *set = s->set;
+    assert(at->question);
     size_t end = at->question->first + at->question->count, i = at->continuation;
     do {
         size_t token = (size_t)set->ids[set->continuations[i].start + at->row];

@@ -4,6 +4,7 @@
 #include "harness/tasks/windows.h"
 #include "kernels/core/common.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -44,6 +45,7 @@ static ridge_status prepare(quality_task *task, const data_text *text, ridge_err
     size_t windows = state->text.count, most = 0;
     for (size_t window = 0; window < windows; window++)
         most = ridge_max(most, windows_at(&state->text, window).scored);
+    assert(most > 0);
     state->steps = calloc(windows * ridge_div_up(most, STEP_ROWS), sizeof *state->steps);
     if (!state->steps)
         return ridge_out_of_memory(err);

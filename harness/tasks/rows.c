@@ -5,6 +5,7 @@
 #include "kernels/core/common.h"
 #include "kernels/core/random.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -143,6 +144,7 @@ static ridge_status keep_part(row_list *list, size_t available, const row_choice
 
 static void keep_sample(row_list *list, size_t wanted, uint64_t seed)
 {
+    assert(list->count > 0);
     shuffle_strata(list, seed + 1);
     uint64_t position = ridge_random_next(&(ridge_random){seed}) % list->count;
     for (size_t i = 0; i < list->count; i++) {

@@ -91,7 +91,7 @@ static void unpack(void *row, const void *panel, size_t lane, const ridge_format
     const stored_plane low = stored[g->id].low, high = stored[g->id].high;
     const char *span = panel;
     for (uint8_t *to = row; k; k -= g->span, to += format->row_bytes(g->span)) {
-        words codes[256 / 4];
+        words codes[256 / 4] = {0};
         move_header((char *)span, lane, (char *)to, g, false);
         span += ridge_grouped_header_bytes(g);
         for (size_t j = 0; j < g->span / 4; j += 8, span += ridge_grouped_block_bytes(g))

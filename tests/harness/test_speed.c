@@ -16,7 +16,8 @@ static void metrics_are_taken_pair_by_pair(void **state)
         [PHASE_DECODE] = {.flops = {[RIDGE_ARITH_INT8] = 8000000000}, .bytes = 40000000000},
     };
     speed_sample samples[] = {{{0.5, 2}, {100, 400}, 25}, {{1, 4}, {50, 200}, 8}};
-    speed_trial trial = {.cost = cost, .work.shape = {{100, 10}, 0, 2}, .samples = samples, .n_samples = 2};
+    speed_trial trial = {
+        .cost = cost, .work.shape = {.tokens = {100, 10}, .batch = 2}, .samples = samples, .n_samples = 2};
     run_result result;
     result_init(&result, 0, NULL);
     assert_ok(speed_add_rows(&result, NULL, &trial, &err));

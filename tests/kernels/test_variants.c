@@ -5,6 +5,14 @@
 
 #include <string.h>
 
+/* The plain build runs every case. Sanitized code is ten times slower, and the quick ones reach every path.
+ */
+#ifdef RIDGE_SANITIZED
+#define QUICK true
+#else
+#define QUICK false
+#endif
+
 static void every_variant_matches_float64(void **state)
 {
     (void)state;
@@ -15,10 +23,10 @@ static void every_variant_matches_float64(void **state)
         if (!ridge_cpu_has(cpu, variant->needs))
             continue;
         check_verdict verdict;
-        assert_ok(check_variant(&verdict, variant, 1, &err));
+        assert_ok(check_run(&verdict, &(check_request){.variant = variant, .seed = 1, .quick = QUICK}, &err));
         if (verdict.failure[0])
             test_fail("%s on %s: %s", variant->name, verdict.last_case, verdict.failure);
-        assert_true(verdict.cases >= 50);
+        assert_true(verdict.cases >= (QUICK ? 5 : 50));
     }
 }
 

@@ -31,3 +31,4 @@ foreach(name faults commands guide)
     target_compile_definitions(test_plugin_${name} PRIVATE
         PLUGINS="${CMAKE_CURRENT_BINARY_DIR}/" RIDGE_BINARY_DIR="${PROJECT_BINARY_DIR}")
 endforeach()
+set_property(TEST plugin/guide APPEND PROPERTY LABELS waits)
