@@ -110,8 +110,3 @@ ridge_status check_run(check_verdict *out, const check_request *request, ridge_e
     munmap(shared, sizeof *shared);
     return status;
 }
-
-ridge_status check_variant(check_verdict *out, const ridge_variant *variant, uint64_t seed, ridge_error *err)
-{
-    return check_run(out, &(check_request){.variant = variant, .seed = seed}, err);
-}

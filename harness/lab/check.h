@@ -30,7 +30,6 @@ typedef struct {
 /* Runs in a child process, so that a variant that crashes or hangs gets a verdict too. Call it while this
  * process has one thread. */
 ridge_status check_run(check_verdict *out, const check_request *request, ridge_error *err);
-ridge_status check_variant(check_verdict *out, const ridge_variant *variant, uint64_t seed, ridge_error *err);
 
 /* fork(), for a child whose fault or alarm is an answer: it simply ends, and leaves no core file. */
 pid_t check_fork(void);
