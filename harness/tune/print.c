@@ -184,7 +184,7 @@ static void print_verdict(FILE *stream, const tune_findings *found)
     case VERDICT_INCONCLUSIVE:
         print_held_out(stream, "Inconclusive", found);
         fprintf(stream, "That cannot tell, so nothing is recommended. Give %s, or a larger --max-drop.\n",
-                outcome->held_out.units < found->space->units[PART_HELD_OUT] ? "a larger --budget"
+                outcome->held_out.units < found->space->units[PART_HELD_OUT] ? "more time with --budget"
                                                                              : "more data");
         break;
     case VERDICT_NO_TIME:

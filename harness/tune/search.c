@@ -6,6 +6,7 @@
 
 /* Each step's share of the time that is left when it starts. What it does not use goes to the later ones. */
 #define SCREEN_SHARE 0.25
+#define FIRST_ROUND_SHARE 0.4 /* which also loads the models; one that it leaves out is never considered */
 #define SCORE_SHARE 0.5
 #define CONFIRM_SHARE 0.7
 #define SCHEDULE_SHARE 0.7
@@ -32,7 +33,7 @@ typedef struct {
 typedef struct {
     size_t entrants, least; /* so many of the first are timed whatever the time */
     size_t units, rounds;
-    double share; /* of the time that is left */
+    double share, first_share; /* of the time that is left: for all rounds, and the most for the first */
 } race_rules;
 
 static double now(const search *s)
@@ -91,11 +92,13 @@ static ridge_status size_timings(search *s, ridge_error *err)
  * later one is run whole or not at all. */
 static ridge_status race(search *s, const entrant *entrants, race_rules rules, ridge_error *err)
 {
-    double end = now(s) + rules.share * time_left(s), round_seconds = 0;
+    const double end = now(s) + rules.share * time_left(s),
+                 first_end = now(s) + rules.first_share * time_left(s);
+    double round_seconds = 0;
     for (size_t round = 0; round < rules.rounds && (round == 0 || now(s) + round_seconds <= end); round++) {
         round_seconds = 0;
         for (size_t i = 0; i < rules.entrants; i++) {
-            if (round == 0 && i >= rules.least && now(s) >= end)
+            if (round == 0 && i >= rules.least && now(s) >= first_end)
                 return RIDGE_OK;
             double seconds;
             RIDGE_TRY(s->bench->time(&seconds, s->bench->user, entrants[i].setting, rules.units, err));
@@ -117,7 +120,8 @@ static ridge_status screen_candidates(search *s, ridge_error *err)
                         .least = 1,
                         .units = s->out->timed_units,
                         .rounds = SEARCH_ROUNDS,
-                        .share = SCREEN_SHARE};
+                        .share = SCREEN_SHARE,
+                        .first_share = FIRST_ROUND_SHARE};
     RIDGE_TRY(race(s, entrants, rules, err));
     search_rank(s->order, s->out, s->problem->n_candidates);
     return RIDGE_OK;
@@ -201,7 +205,8 @@ static ridge_status choose_schedule(search *s, ridge_error *err)
     race_rules rules = {.entrants = count,
                         .units = ridge_max(units, out->timed_units),
                         .rounds = SEARCH_ROUNDS,
-                        .share = SCHEDULE_SHARE};
+                        .share = SCHEDULE_SHARE,
+                        .first_share = SCHEDULE_SHARE};
     RIDGE_TRY(race(s, entrants, rules, err));
     double best = CLEAR_GAIN * search_rate(&out->schedules[0]);
     for (size_t i = 1; i < count; i++) {
