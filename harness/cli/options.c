@@ -291,7 +291,7 @@ static const option_spec specs[] = {
     {OPT_REUSE, "", "--reuse-similar", "MB",
      "likewise, for inputs that are much alike; it may change answers", parse_size, AT(reuse_similar), 1,
      1000000},
-    {OPT_REUSE, "", "--similarity", "COSINE", "how alike, by their mean token embeddings (default 0.98)",
+    {OPT_REUSE, "", "--similarity", "SHARE", "how alike: about the share of tokens in common (default 0.95)",
      parse_real, AT(similarity), 0, 1},
     {OPT_SEARCH, "", "--max-drop", "X",
      "the most quality to give up: in the score's units, or a share of perplexity", parse_real, AT(max_drop),

@@ -13,19 +13,31 @@
 #define BLOCK 32 /* its components come in blocks, the last filled with zeros */
 #define LOOKUP_ROWS 16
 
+/* What the similarity cache knows of a text:
+ *
+ *   similarity(a, b) = 1 - |direction(a) - direction(b)|^2 / (variance(a) + variance(b))
+ *
+ * A plain cosine will not do: the longer a text, the nearer its mean is to that of the whole language, and
+ * unrelated texts of 500 tokens reach 0.99. The variances shrink just as fast, so at any length this is about
+ * the share of tokens that two texts have in common, with a token that is near another counting in part. */
+typedef struct {
+    float variance;      /* of the direction, had the tokens been drawn at random from the text's own */
+    int16_t direction[]; /* of the mean of their embeddings */
+} text_key;
+
 struct ridge_answer_cache {
     ridge_ctx *ctx;
     const ridge_matrix *embeddings;
     size_t vocab, width, output_width;
     ridge_store exact, similar; /* one that is off has no buckets */
-    int32_t reach;              /* the greatest squared distance between directions that are similar */
+    double reach;               /* 1 less the least similarity */
     uint64_t call;
 
     size_t *sources; /* for each input of the call: 1 + the input whose answer it waits for, or 0 */
     int32_t *ids;    /* an exact key: where a pair's second text starts, or -1; and then the ids */
     size_t most_inputs, most_ids;
-    int16_t *directions; /* a similarity key: one for the text, and for a pair another */
-    size_t padded;       /* the components of each */
+    text_key *texts; /* a similarity key: one for the text, and for a pair another */
+    size_t text_bytes;
     float *rows;
     double *sums;
 };
@@ -44,13 +56,12 @@ ridge_status ridge_answer_cache_check(const ridge_model_info *info, const ridge_
 static ridge_status open_similar(ridge_answer_cache *cache, const ridge_reuse_options *options,
                                  ridge_error *err)
 {
-    double cosine = options->similarity > 0 ? options->similarity : RIDGE_DEFAULT_SIMILARITY;
-    cache->reach = (int32_t)(2 * (1 - cosine) * UNIT * UNIT);
-    cache->padded = ridge_round_up(cache->width, BLOCK);
-    cache->directions = calloc(2 * cache->padded, sizeof *cache->directions);
+    cache->reach = 1 - (options->similarity > 0 ? options->similarity : RIDGE_DEFAULT_SIMILARITY);
+    cache->text_bytes = sizeof(text_key) + ridge_round_up(cache->width, BLOCK) * sizeof(int16_t);
+    cache->texts = calloc(2, cache->text_bytes);
     cache->rows = calloc(LOOKUP_ROWS * cache->width, sizeof *cache->rows);
     cache->sums = calloc(cache->width, sizeof *cache->sums);
-    if (!cache->directions || !cache->rows || !cache->sums)
+    if (!cache->texts || !cache->rows || !cache->sums)
         return ridge_out_of_memory(err);
     return ridge_store_init(&cache->similar, options->similar_bytes, err);
 }
@@ -88,7 +99,7 @@ void ridge_answer_cache_free(ridge_answer_cache *cache)
     ridge_store_release(&cache->similar);
     free(cache->sources);
     free(cache->ids);
-    free(cache->directions);
+    free(cache->texts);
     free(cache->rows);
     free(cache->sums);
     free(cache);
@@ -120,75 +131,89 @@ static ridge_status make_exact_key(size_t *bytes, ridge_answer_cache *cache, con
     return RIDGE_OK;
 }
 
-/* The direction of the mean of the tokens' embeddings. An empty text has none; nor has one that the model is
- * going to refuse. */
-static bool find_direction(int16_t *out, ridge_answer_cache *cache, const ridge_tokens *tokens)
+/* Sets cache->sums to the sum of the tokens' embeddings, and returns the sum of their squared lengths. */
+static double sum_embeddings(ridge_answer_cache *cache, const ridge_tokens *tokens)
 {
     const size_t width = cache->width;
-    for (size_t i = 0; i < tokens->count; i++)
-        if (tokens->ids[i] < 0 || (size_t)tokens->ids[i] >= cache->vocab)
-            return false;
+    double squares = 0;
     memset(cache->sums, 0, width * sizeof *cache->sums);
     for (size_t first = 0; first < tokens->count; first += LOOKUP_ROWS) {
         ridge_mat rows = {cache->rows, ridge_min(LOOKUP_ROWS, tokens->count - first), width, width};
         ridge_lookup(cache->ctx, rows, cache->embeddings, tokens->ids + first, false);
-        for (size_t row = 0; row < rows.rows; row++)
-            for (size_t i = 0; i < width; i++)
-                cache->sums[i] += rows.data[row * width + i];
+        for (size_t row = 0; row < rows.rows; row++) {
+            for (size_t i = 0; i < width; i++) {
+                double value = rows.data[row * width + i];
+                cache->sums[i] += value;
+                squares += value * value;
+            }
+        }
     }
-    double squares = 0;
-    for (size_t i = 0; i < width; i++)
-        squares += cache->sums[i] * cache->sums[i];
-    if (!isnormal(squares))
+    return squares;
+}
+
+/* An empty text has no key; nor has one that the model is going to refuse. */
+static bool make_text_key(text_key *out, ridge_answer_cache *cache, const ridge_tokens *tokens)
+{
+    for (size_t i = 0; i < tokens->count; i++)
+        if (tokens->ids[i] < 0 || (size_t)tokens->ids[i] >= cache->vocab)
+            return false;
+    double squares = sum_embeddings(cache, tokens), squared_sum = 0;
+    for (size_t i = 0; i < cache->width; i++)
+        squared_sum += cache->sums[i] * cache->sums[i];
+    if (!isnormal(squared_sum))
         return false;
-    double scale = UNIT / sqrt(squares);
-    for (size_t i = 0; i < width; i++)
-        out[i] = (int16_t)lrint(cache->sums[i] * scale);
+    double scale = UNIT / sqrt(squared_sum);
+    for (size_t i = 0; i < cache->width; i++)
+        out->direction[i] = (int16_t)lrint(cache->sums[i] * scale);
+    /* The 1 is for texts whose tokens are all the same. */
+    out->variance = (float)fmax(1, (squares - squared_sum / (double)tokens->count) * scale * scale);
     return true;
 }
 
 /* The bytes of the key, or 0 if the input has none. */
 static size_t make_similarity_key(ridge_answer_cache *cache, const ridge_encoder_input *input)
 {
-    if (!find_direction(cache->directions, cache, input->text) ||
-        (input->pair && !find_direction(cache->directions + cache->padded, cache, input->pair)))
+    void *second = (char *)cache->texts + cache->text_bytes;
+    if (!make_text_key(cache->texts, cache, input->text) ||
+        (input->pair && !make_text_key(second, cache, input->pair)))
         return 0;
-    return (input->pair ? 2 : 1) * cache->padded * sizeof *cache->directions;
+    return (input->pair ? 2 : 1) * cache->text_bytes;
 }
 
-/* The squared distance, or as much of it as shows that it is past the limit: mostly the first block. */
-static int32_t distance(const int16_t *a, const int16_t *b, size_t count, int32_t limit)
+/* 1 less their similarity, or as much of it as shows that it is past the limit: mostly a block or two. */
+static double unlikeness(const text_key *a, const text_key *b, size_t width, double limit)
 {
+    const double variance = (double)a->variance + b->variance;
     int32_t sum = 0;
-    for (size_t first = 0; first < count && sum <= limit; first += BLOCK) {
+    for (size_t first = 0; first < width && sum <= limit * variance; first += BLOCK) {
         for (size_t i = 0; i < BLOCK; i++) {
-            int16_t step = (int16_t)(a[first + i] - b[first + i]);
+            int16_t step = (int16_t)(a->direction[first + i] - b->direction[first + i]);
             sum += step * step;
         }
     }
-    return sum;
+    return sum <= limit * variance ? sum / variance : INFINITY;
 }
 
-/* The nearest entry within reach, and of equals the newest. A pair is as far as the further of its texts. */
+/* The likest entry within reach, and of equals the newest. A pair counts as the less alike of its texts. */
 static ridge_stored *find_similar(const ridge_answer_cache *cache, size_t key_bytes)
 {
-    ridge_stored *nearest = NULL;
-    int32_t limit = cache->reach;
+    ridge_stored *likest = NULL;
+    double limit = cache->reach;
     for (ridge_stored *entry = cache->similar.newest; entry; entry = entry->older) {
         if (entry->key_bytes != key_bytes)
             continue;
-        const int16_t *key = ridge_stored_key(entry);
-        int32_t far = 0;
-        for (size_t at = 0; at * sizeof *key < key_bytes; at += cache->padded) {
-            int32_t one = distance(cache->directions + at, key + at, cache->padded, limit);
-            far = one > far ? one : far;
+        double far = 0;
+        for (size_t at = 0; at < key_bytes; at += cache->text_bytes) {
+            const void *ours = (const char *)cache->texts + at,
+                       *theirs = (const char *)ridge_stored_key(entry) + at;
+            far = fmax(far, unlikeness(ours, theirs, cache->width, limit));
         }
-        if (far <= limit) {
-            nearest = entry;
-            limit = far - 1;
+        if (likest ? far < limit : far <= limit) {
+            likest = entry;
+            limit = far;
         }
     }
-    return nearest;
+    return likest;
 }
 
 static void take_hit(ridge_answer_cache *cache, ridge_encoder_answer *answer, size_t index,
@@ -236,7 +261,7 @@ static ridge_status look_up(ridge_answer_cache *cache, ridge_encoder_answer *ans
         return RIDGE_OK;
     }
     RIDGE_TRY(reserve(cache, &cache->exact, cache->ids, exact_bytes, answer->rows, index, err));
-    return reserve(cache, &cache->similar, cache->directions, similar_bytes, answer->rows, index, err);
+    return reserve(cache, &cache->similar, cache->texts, similar_bytes, answer->rows, index, err);
 }
 
 ridge_status ridge_answer_cache_look_up(ridge_answer_cache *cache, ridge_encoder_answer *answers,

@@ -7,8 +7,9 @@
 #include <string.h>
 
 #define MOST 200
+#define LONG ((size_t)500)
 
-static struct ridge_token_span spans[16];
+static struct ridge_token_span spans[LONG];
 
 typedef struct {
     ridge_ctx *contexts[2];
@@ -107,19 +108,30 @@ static void exact_hits_change_nothing(void **state)
 
 static void similar_hits_borrow_the_nearest_answer(void **state)
 {
-    /* The letters' embeddings are nearly orthogonal, so one more in nine gives a cosine of about 0.95. */
+    /* The letters' embeddings are nearly orthogonal, so one more in nine gives a similarity of about 0.94. */
     const char *script = "abcdefghi ihgfedcba abcdefghij xyz ab|xy ba|yx ab|pq xy|ab   ";
-    replies strict = ask_each(*state, (ridge_reuse_options){.similar_bytes = 10000}, script);
+    replies strict =
+        ask_each(*state, (ridge_reuse_options){.similar_bytes = 10000, .similarity = 0.98}, script);
     assert_string_equal(strict.hits, ".s...s....");
     assert_memory_equal(strict.values[1], strict.values[0], sizeof *strict.values);
     assert_memory_not_equal(strict.values[2], strict.values[0], sizeof *strict.values);
 
     ridge_reuse_options loose = {.exact_bytes = 10000, .similar_bytes = 10000, .similarity = 0.85};
     assert_string_equal(ask_each(*state, loose, script).hits, ".ss..s...e");
-    loose.similarity = 0.3;
-    replies two = ask_each(*state, loose, "a b aaab abbb ");
+    loose.similarity = 0.5;
+    replies two = ask_each(*state, loose, "abcdef abcxyz abcdez abcxyf ");
     assert_string_equal(two.hits, "..ss");
     assert_memory_equal(two.values[2], two.values[0], 2 * sizeof *two.values);
+}
+
+/* Their cosine is above 0.98, since both have about as much of each letter. */
+static void long_texts_are_not_alike_for_their_length(void **state)
+{
+    char script[3 * LONG + 4] = "";
+    for (uint32_t i = 0, draw = 1; i < 3 * (LONG + 1); i++, draw = draw * 1664525 + 1013904223)
+        script[i] = i % (LONG + 1) == LONG ? ' ' : (char)('a' + (draw >> 29));
+    memcpy(script + 2 * (LONG + 1), script, LONG - 5);
+    assert_string_equal(ask_each(*state, (ridge_reuse_options){.similar_bytes = 10000}, script).hits, "..s");
 }
 
 static void hits_do_not_depend_on_calls_batches_or_workers(void **state)
@@ -201,8 +213,8 @@ static void eval_counts_the_answers_that_changed(void **state)
     (void)state;
     const char *lines = "", *table = "text,label\n";
     for (int letter = 'a'; letter <= 'z'; letter++) {
-        lines = test_string("%sa %c\n", lines, letter);
-        table = test_string("%sa %c,%d\n", table, letter, letter % 2);
+        lines = test_string("%sa b c %c\n", lines, letter);
+        table = test_string("%sa b c %c,%d\n", table, letter, letter % 2);
     }
     const char *folder = test_folder(), *model = NULL, *answers = "";
     lines = test_write_text(folder, "lines", lines);
@@ -219,7 +231,7 @@ static void eval_counts_the_answers_that_changed(void **state)
     size_t changed = strstr(answers, "{\"label\": \"POSITIVE") == answers ? 26 - positive : positive;
     json_t *result =
         parse_json(program_output(RIDGE("eval", model, "-q", "f32", "--task", "classify", "--data", table,
-                                        "--reuse-similar", "1", "--similarity", "0.2", "--json", "-")));
+                                        "--reuse-similar", "1", "--similarity", "0.3", "--json", "-")));
     assert_near(row_value(result, 0, "reuse_hit_rate"), 25.0 / 26, 1e-9);
     assert_near(row_value(result, 0, "reuse_changed_rate"), (double)changed / 26, 1e-9);
     assert_near(row_value(result, 0, "flipped"), (double)changed, 0);
@@ -255,6 +267,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(exact_hits_change_nothing),
         cmocka_unit_test(similar_hits_borrow_the_nearest_answer),
+        cmocka_unit_test(long_texts_are_not_alike_for_their_length),
         cmocka_unit_test(hits_do_not_depend_on_calls_batches_or_workers),
         cmocka_unit_test(nothing_outlives_a_failure_or_being_forgotten),
         cmocka_unit_test(a_store_tells_keys_of_one_hash_apart_and_evicts_the_least_used),

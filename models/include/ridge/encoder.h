@@ -37,15 +37,15 @@ typedef enum {
 /* "mean", "max" or "vote". */
 const char *ridge_chunk_pooling_name(ridge_chunk_pooling pooling);
 
-#define RIDGE_DEFAULT_SIMILARITY 0.98
+#define RIDGE_DEFAULT_SIMILARITY 0.95
 
 /* Two caches of earlier answers, each off unless it is given bytes. When one is full, what has gone unused
  * the longest leaves. What they do depends on the order of the inputs alone, not on calls, batches or
  * workers. */
 typedef struct {
     size_t exact_bytes; /* for inputs with the same tokens; it changes no answer */
-    /* For inputs whose mean token embeddings have a cosine of at least `similarity`, both texts' if they are
-     * pairs. It is blind to the order of words, and may change answers. Not for taggers. */
+    /* For inputs whose mean token embeddings are near: `similarity` is about the share of tokens that they
+     * must have in common. It is blind to the order of words, and may change answers. Not for taggers. */
     size_t similar_bytes;
     double similarity;
 } ridge_reuse_options;
