@@ -54,7 +54,8 @@ const cli_command command_bench = {
         "  ridge bench shape:llama-3.2-1b -q q4_0 -p 0 -d 0,2048 -t 1,2 --json result.json\n",
     .takes_model = true,
     .options = OPT_REUSE | OPT_CASCADE | OPT_CALIBRATE | LISTS | OPT_REPETITIONS | OPT_OPS | OPT_SEED |
-               OPT_TASK | OPT_RESULT | OPT_PREFIX | OPT_GENERATE | OPT_CHAT | OPT_PROMPT | OPT_FILE,
+               OPT_TASK | OPT_FLIPPED | OPT_RESULT | OPT_PREFIX | OPT_GENERATE | OPT_CHAT | OPT_PROMPT |
+               OPT_FILE,
     .lists = OPT_CASCADE | LISTS,
     .run = run,
 };

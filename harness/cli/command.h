@@ -51,6 +51,7 @@
 #define OPT_CASCADE (OPT_AGREEMENT | OPT_EXITS)
 #define OPT_REUSE OPT(50)  /* the caches of answers */
 #define OPT_SEARCH OPT(51) /* of `ridge tune` */
+#define OPT_FLIPPED OPT(61)
 #define OPT_SENSITIVITY OPT(55)
 #define OPT_ENGINE (OPT_NUMA | OPT_PLUGIN | OPT_THREADS | OPT_ISA | OPT_KERNEL | OPT_TUNING | OPT_CACHE)
 

@@ -38,7 +38,7 @@ const cli_command command_eval = {
                 "  ridge eval ./my-classifier -q int8 --task classify --data reviews.csv --csv scores.csv\n",
     .takes_model = true,
     .options = OPT_REUSE | OPT_CASCADE | OPT_CALIBRATE | OPT_QUANT | OPT_ENGINE | OPT_SEED | OPT_TASK |
-               OPT_SENSITIVITY | OPT_RESULT | OPT_BATCH | OPT_WORKERS | OPT_CHUNK,
+               OPT_FLIPPED | OPT_SENSITIVITY | OPT_RESULT | OPT_BATCH | OPT_WORKERS | OPT_CHUNK,
     .lists = OPT_CASCADE | OPT_QUANT | OPT_ENGINE | OPT_BATCH | OPT_WORKERS | OPT_CHUNK,
     .run = run,
 };

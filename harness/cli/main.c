@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum {
     EXIT_CHECK_FAILED = 1,
@@ -90,17 +91,35 @@ static void warn_of_withheld(run_result *result)
         result_warn(result, "%s; falling back to %s", withheld.message, ridge_isa_name(ridge_isa_of(cpu)));
 }
 
-static ridge_status run_and_save(run_job *job, destination *json, destination *csv,
+static bool is_same_file(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) == 0;
+}
+
+static ridge_status save_flips(destination *to, const run_result *result, ridge_error *err)
+{
+    const char *extension = to->path ? strrchr(to->path, '.') : NULL;
+    bool csv = extension && strcasecmp(extension, ".csv") == 0;
+    return save(to, csv ? result_write_flips_csv : result_write_flips_jsonl, result, err);
+}
+
+static ridge_status run_and_save(run_job *job, destination *json, destination *csv, destination *flips,
                                  const cli_command *command, ridge_error *err)
 {
     const run_options *options = job->options;
-    if (options->json && options->csv && strcmp(options->json, options->csv) == 0)
+    if (is_same_file(options->json, options->csv))
         return ridge_fail(err, RIDGE_INVALID, "--json and --csv both name '%s'", options->json);
+    if (is_same_file(options->flipped, options->json) || is_same_file(options->flipped, options->csv) ||
+        is_same_file(options->flipped, options->data))
+        return ridge_fail(err, RIDGE_INVALID, "--flipped and another option both name '%s'",
+                          options->flipped);
     if (options->tuning)
         tuning_load(options->tuning, job->result);
     RIDGE_TRY(destination_check(json, options->json, err));
     RIDGE_TRY(destination_check(csv, options->csv, err));
-    if (destination_is_stdout(options->json) || destination_is_stdout(options->csv))
+    RIDGE_TRY(destination_check(flips, options->flipped, err));
+    if (destination_is_stdout(options->json) || destination_is_stdout(options->csv) ||
+        destination_is_stdout(options->flipped))
         job->out = fopen("/dev/null", "we");
     if (!job->out)
         return ridge_fail(err, RIDGE_SYSTEM, "cannot open /dev/null");
@@ -109,6 +128,7 @@ static ridge_status run_and_save(run_job *job, destination *json, destination *c
         warn_of_withheld(job->result);
     RIDGE_TRY(run_checked(job, command, err));
     RIDGE_TRY(save(json, result_write_json, job->result, err));
+    RIDGE_TRY(save_flips(flips, job->result, err));
     return save(csv, result_write_csv, job->result, err);
 }
 
@@ -129,13 +149,15 @@ static ridge_status run_parsed(int *verdict, const cli_command *command, const r
     run_job job = {.options = options, .result = &result, .out = stdout, .progress = progress_bar_init(&bar)};
     destination json = {0};
     destination csv = {0};
-    ridge_status status = run_and_save(&job, &json, &csv, command, err);
+    destination flips = {0};
+    ridge_status status = run_and_save(&job, &json, &csv, &flips, command, err);
     *verdict = job.check_failed ? EXIT_CHECK_FAILED : job.inconclusive ? EXIT_INCONCLUSIVE : EXIT_SUCCESS;
 
     if (job.out && job.out != stdout)
         fclose(job.out);
     destination_release(&json);
     destination_release(&csv);
+    destination_release(&flips);
     result_release(&result);
     return status;
 }

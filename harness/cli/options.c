@@ -257,6 +257,8 @@ static const option_spec specs[] = {
     {OPT_DATA, "", "--sample", "N", "only N items or chunks, drawn by --seed from all groups and labels",
      parse_size, AT(sample), 1, UINT32_MAX},
     {OPT_DATA, "", "--limit", "N", "only the first N items or chunks", parse_size, AT(limit), 1, UINT32_MAX},
+    {OPT_FLIPPED, "", "--flipped", "FILE", "write the inputs whose decisions flipped, as JSON Lines or .csv",
+     parse_text, AT(flipped), 1, 0},
     {OPT_DATA, "", "--data-dir", "DIR", "look here for data sets before downloading (or RIDGE_DATA_DIR)",
      parse_text, AT(data_dir), 1, 0},
     {OPT_SCORING, "", "--reference", "MODEL[@RECIPE]", "measure deltas against this (default: MODEL@f32)",

@@ -27,6 +27,7 @@ static const metric_rule rules[] = {
 
     {"@(perplexity|kl_divergence|flipped|wer)", METRIC_QUALITY, LOWER, true, 0},
     {"@(accuracy*|top1_agreement|f1_macro|entity_f1|spearman)", METRIC_QUALITY, HIGHER, true, 0},
+    {"@(f1_micro|class_f1|group_f1_macro|group_spearman)", METRIC_QUALITY, HIGHER, false, 0},
 
     {"peak_rss_bytes", METRIC_EXACT, LOWER, true, 8e6}, /* memory comes in pages of 2 MiB */
     {"@(weight_bytes|kv_cache_bytes|bits_per_weight|*_bytes_per_token|prefill_flops)", METRIC_EXACT, LOWER,

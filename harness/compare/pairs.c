@@ -8,14 +8,13 @@
 #include <string.h>
 
 const char *const pair_keys[] = {
-    "model",         "quant",   "isa",          "kernel",         "threads",
-    "n_prompt",      "n_gen",   "n_depth",      "batch",          "task",
-    "phase",         "op",      "variant",      "format",         "shape",
-    "level",         "node",    "percentile",   "arith",          "operation",
-    "weights",       "scope",   "baseline",     "baseline_quant", "baseline_format",
-    "shared_prefix", "draft",   "draft_tokens", "tensor",         "workers",
-    "chunk",         "overlap", "pool",         "reuse_exact",    "reuse_similar",
-    "similarity",    "stage",   "cascade",      "exit_layer",     NULL};
+    "model",           "quant",         "isa",     "kernel",       "threads",    "n_prompt",
+    "n_gen",           "n_depth",       "batch",   "task",         "phase",      "op",
+    "variant",         "format",        "shape",   "level",        "node",       "percentile",
+    "arith",           "operation",     "weights", "scope",        "baseline",   "baseline_quant",
+    "baseline_format", "shared_prefix", "draft",   "draft_tokens", "tensor",     "class",
+    "group",           "workers",       "chunk",   "overlap",      "pool",       "reuse_exact",
+    "reuse_similar",   "similarity",    "stage",   "cascade",      "exit_layer", NULL};
 
 value_text value_text_of(const json_t *value)
 {

@@ -1,5 +1,6 @@
 #include "harness/measure/quality.h"
 
+#include "harness/tasks/corpus.h"
 #include "kernels/core/common.h"
 
 #include <stdlib.h>
@@ -88,6 +89,8 @@ void quality_record_task(run_result *result, const task_info *info)
     result_set_text(record, "data", info->data);
     result_set_text(record, "data_sha256", info->sha256);
     result_set_text(record, "credit", info->credit);
+    result_set_text(record, "split", info->split);
+    result_set_text(record, "group_by", info->group_by);
     result_set_text(record, "unit", info->unit);
     result_set_count(record, "used", info->used);
     result_set_count(record, "available", info->available);
@@ -103,6 +106,16 @@ void quality_record_task(run_result *result, const task_info *info)
         result_warn(result, "%s", info->notes[i]);
 }
 
+static void record_choice(json_t *record, const task_options *options)
+{
+    if (options->subset)
+        result_set_text(record, "subset", options->subset);
+    if (options->sample) {
+        result_set_count(record, "sample", options->sample);
+        result_set_count(record, "sample_seed", options->seed);
+    }
+}
+
 task_options quality_task_options(const run_job *job)
 {
     const run_options *options = job->options;
@@ -115,6 +128,7 @@ task_options quality_task_options(const run_job *job)
                           .group_by = options->group_by,
                           .pair_column = options->pair_column,
                           .chunked = size_list_max(&options->chunks) > 0,
+                          .list_flips = options->flipped != NULL,
                           .limit = options->limit,
                           .text_column = options->text_column,
                           .label_column = options->label_column,
@@ -138,6 +152,7 @@ ridge_status quality_open_task(quality_task **out, const run_job *job, const rid
     wanted.reference = reference;
     RIDGE_TRY(task_open(out, &wanted, err));
     quality_record_task(job->result, task_get_info(*out));
+    record_choice(json_object_get(job->result->root, "task"), &wanted);
     return RIDGE_OK;
 }
 
@@ -160,19 +175,48 @@ static void explain_width(run_result *result, const task_info *info, const task_
                     info->used < info->available ? "raise --limit" : "use a longer text");
 }
 
+static json_t *add_row(run_result *result, json_t *about, const quality_task *task, const task_metric *metric)
+{
+    json_t *row = result_add_estimate(result, about, metric->name, metric->unit, metric->score);
+    result_set_text(row, "task", task_get_info(task)->name);
+    result_set_count(row, "n", metric->n);
+    explain_width(result, task_get_info(task), metric);
+    if (metric->has_delta) {
+        result_set_number(row, "delta", metric->delta.value);
+        result_set_number(row, "delta_low", metric->delta.low);
+        result_set_number(row, "delta_high", metric->delta.high);
+    }
+    return row;
+}
+
+static void add_flip(run_result *result, json_t *about, const task_flip *flip)
+{
+    json_t *record = json_object();
+    json_array_append_new(result->flips, record);
+    result_set_text(record, "text", flip->row->text);
+    if (flip->row->pair)
+        result_set_text(record, "pair", flip->row->pair);
+    result_set_text(record, "label", flip->truth);
+    result_set_text(record, "reference", flip->reference);
+    result_set_text(record, "decision", flip->decided);
+    if (flip->row->group)
+        result_set_text(record, "group", flip->row->group);
+    result_set_text(record, "file", flip->row->path);
+    result_set_count(record, "line", flip->row->line);
+    json_object_update_missing(record, about);
+}
+
 void quality_add_rows(run_result *result, json_t *about, const quality_task *task, const task_scores *scores)
 {
-    for (const task_metric *metric = scores->metrics; metric < scores->metrics + scores->n_metrics;
-         metric++) {
-        estimate score = {metric->score.value, metric->score.low, metric->score.high};
-        json_t *row = result_add_estimate(result, about, metric->name, metric->unit, score);
-        result_set_text(row, "task", task_get_info(task)->name);
-        result_set_count(row, "n", metric->n);
-        explain_width(result, task_get_info(task), metric);
-        if (metric->has_delta) {
-            result_set_number(row, "delta", metric->delta.value);
-            result_set_number(row, "delta_low", metric->delta.low);
-            result_set_number(row, "delta_high", metric->delta.high);
-        }
+    for (size_t i = 0; i < scores->n_metrics; i++)
+        add_row(result, about, task, &scores->metrics[i]);
+    for (size_t i = 0; i < scores->n_slices; i++) {
+        const task_slice *slice = &scores->slices[i];
+        json_t *row = add_row(result, about, task, &slice->metric);
+        result_set_text(row, slice->by, slice->name);
+        if (slice->has_flipped)
+            result_set_count(row, "flipped", slice->flipped);
     }
+    for (size_t i = 0; i < scores->n_flips; i++)
+        add_flip(result, about, &scores->flips[i]);
 }

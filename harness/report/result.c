@@ -72,7 +72,8 @@ void result_init(run_result *result, int argc, char **argv)
 
     json_t *build = json_pack("{ss ss ss ss}", "version", RIDGE_VERSION, "compiler", RIDGE_COMPILER, "type",
                               RIDGE_BUILD_TYPE, "sanitizers", RIDGE_SANITIZERS);
-    *result = (run_result){.machine = json_object(), .warnings = json_array(), .rows = json_array()};
+    *result = (run_result){
+        .machine = json_object(), .warnings = json_array(), .rows = json_array(), .flips = json_array()};
     result->root =
         json_pack("{si so ss so so so so}", "schema", 1, "command", command, "started", started, "build",
                   build, "machine", result->machine, "warnings", result->warnings, "rows", result->rows);
@@ -81,6 +82,7 @@ void result_init(run_result *result, int argc, char **argv)
 void result_release(run_result *result)
 {
     json_decref(result->root);
+    json_decref(result->flips);
     *result = (run_result){0};
 }
 

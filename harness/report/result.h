@@ -13,6 +13,7 @@
 /* All members are borrowed from root, to which a command may add sections of its own. */
 typedef struct {
     json_t *root, *machine, *warnings, *rows;
+    json_t *flips; /* for --flipped: a list that is owned, and not part of root */
 } run_result;
 
 /* argv starts at the command's name. */
@@ -47,5 +48,7 @@ double result_get_number(const json_t *object, const char *key);
 /* A failed write shows in the stream's error flag. */
 void result_write_json(FILE *stream, const run_result *result);
 void result_write_csv(FILE *stream, const run_result *result);
+void result_write_flips_jsonl(FILE *stream, const run_result *result);
+void result_write_flips_csv(FILE *stream, const run_result *result);
 
 #endif

@@ -43,6 +43,12 @@ static const struct {
     {"Macro F1", "value", "f1_macro", SHOW_SCORE},
     {"Macro F1", "delta", "f1_macro", SHOW_DELTA},
     {"Macro F1", "95% interval", "f1_macro", SHOW_DELTA_INTERVAL},
+    {"Entity F1", "value", "entity_f1", SHOW_SCORE},
+    {"Entity F1", "delta", "entity_f1", SHOW_DELTA},
+    {"Entity F1", "95% interval", "entity_f1", SHOW_DELTA_INTERVAL},
+    {"Spearman", "value", "spearman", SHOW_SCORE},
+    {"Spearman", "delta", "spearman", SHOW_DELTA},
+    {"Spearman", "95% interval", "spearman", SHOW_DELTA_INTERVAL},
     {NULL, "flipped", "flipped", SHOW_SCORE},
 };
 
@@ -137,6 +143,11 @@ static void add_names(text_table *table, const run_result *result, const size_t 
     }
 }
 
+static bool is_slice(const json_t *row)
+{
+    return json_object_get(row, "class") || json_object_get(row, "group");
+}
+
 static void print_reference(FILE *stream, const run_result *result)
 {
     const json_t *reference = json_object_get(result->root, "reference");
@@ -152,7 +163,7 @@ static void print_reference(FILE *stream, const run_result *result)
     bool any = false;
     for (size_t i = 0; i < json_array_size(result->rows); i++) {
         const json_t *row = json_array_get(result->rows, i);
-        if (json_object_get(row, "case"))
+        if (json_object_get(row, "case") || is_slice(row))
             continue;
         fprintf(stream, "%s%s %.*f", any ? ", " : " (", result_get_text(row, "metric"), score_decimals(row),
                 result_get_number(row, "value"));
@@ -195,7 +206,7 @@ void summary_print_task(FILE *stream, const run_result *result)
 /* Only a task's headline has its delta in the table. */
 static bool is_shown(const run_result *result, size_t index, const char *metric, cell_form form)
 {
-    static const char *const headlines[] = {"f1_macro", "accuracy", "perplexity"};
+    static const char *const headlines[] = {"f1_macro", "entity_f1", "spearman", "accuracy", "perplexity"};
     for (size_t i = 0; i < RIDGE_COUNT(headlines) && (form == SHOW_DELTA || form == SHOW_DELTA_INTERVAL); i++)
         if (summary_row(result, index, headlines[i]))
             return strcmp(metric, headlines[i]) == 0;
@@ -228,33 +239,62 @@ void summary_print_bench(FILE *stream, const run_result *result)
     summary_print_operations(stream, result);
 }
 
-void summary_print_eval(FILE *stream, const run_result *result)
+static bool has_metric(const run_result *result, const char *metric)
 {
-    static const struct {
-        const char *heading;
-        cell_form form;
-    } scores[] = {{"value", SHOW_SCORE},
-                  {"95% interval", SHOW_INTERVAL},
-                  {"delta", SHOW_DELTA},
-                  {"95% interval", SHOW_DELTA_INTERVAL}};
-    text_table table = {0};
-    add_names(&table, result, NULL);
-    table_column(&table, NULL, "metric", ALIGN_LEFT);
-    for (size_t c = 0; c < RIDGE_COUNT(scores); c++)
-        table_column(&table, NULL, scores[c].heading, ALIGN_RIGHT);
+    for (size_t i = 0; i < summary_cases(result); i++)
+        if (summary_row(result, i, metric))
+            return true;
+    return false;
+}
 
+/* A table of the rows that have the key, which is "metric" for those that are about all of the data. */
+static void print_scores(FILE *stream, const run_result *result, const char *key, const char *heading,
+                         const char *figure)
+{
+    static const cell_form forms[] = {SHOW_SCORE, SHOW_INTERVAL, SHOW_DELTA, SHOW_DELTA_INTERVAL};
+    const char *const headings[] = {figure, "95% interval", "delta", "95% interval"};
+    bool sliced = strcmp(key, "metric") != 0,
+         flips = strcmp(key, "group") == 0 && has_metric(result, "flipped");
+    text_table table = {0};
     for (size_t i = 0; i < json_array_size(result->rows); i++) {
         const json_t *row = json_array_get(result->rows, i);
-        if (!json_object_get(row, "task") || !json_object_get(row, "case"))
+        if (!json_object_get(row, "task") || !json_object_get(row, "case") || !json_object_get(row, key) ||
+            is_slice(row) != sliced)
             continue;
+        if (!table.n_columns) {
+            add_names(&table, result, NULL);
+            table_column(&table, NULL, heading, ALIGN_LEFT);
+            if (sliced)
+                table_column(&table, NULL, "n", ALIGN_RIGHT);
+            for (size_t c = 0; c < RIDGE_COUNT(forms); c++)
+                table_column(&table, NULL, headings[c], ALIGN_RIGHT);
+            if (flips)
+                table_column(&table, NULL, "flipped", ALIGN_RIGHT);
+        }
         size_t index = (size_t)result_get_number(row, "case");
         add_names(&table, result, &index);
-        table_cell(&table, "%s", result_get_text(row, "metric"));
-        for (size_t c = 0; c < RIDGE_COUNT(scores); c++)
-            add_cell(&table, row, scores[c].form);
+        table_cell(&table, "%s", result_get_text(row, key));
+        if (sliced)
+            table_cell(&table, "%.0f", result_get_number(row, "n"));
+        for (size_t c = 0; c < RIDGE_COUNT(forms); c++)
+            add_cell(&table, row, forms[c]);
+        if (flips && json_object_get(row, "flipped"))
+            table_cell(&table, "%.0f", result_get_number(row, "flipped"));
+        else if (flips)
+            table_cell(&table, "-");
     }
+    if (table.n_columns) {
+        table_print(stream, &table);
+        fputc('\n', stream);
+    }
+}
+
+void summary_print_eval(FILE *stream, const run_result *result)
+{
     summary_print_title(stream, result);
-    table_print(stream, &table);
-    fputc('\n', stream);
+    print_scores(stream, result, "metric", "metric", "value");
+    print_scores(stream, result, "class", "class", "F1");
+    print_scores(stream, result, "group", result_get_text(json_object_get(result->root, "task"), "group_by"),
+                 has_metric(result, "spearman") ? "Spearman" : "macro F1");
     summary_print_task(stream, result);
 }

@@ -107,3 +107,22 @@ void result_write_csv(FILE *stream, const run_result *result)
     json_decref(plugins);
     json_decref(columns);
 }
+
+void result_write_flips_jsonl(FILE *stream, const run_result *result)
+{
+    for (size_t i = 0; i < json_array_size(result->flips); i++) {
+        json_dumpf(json_array_get(result->flips, i), stream, VALUE_FLAGS);
+        fputc('\n', stream);
+    }
+}
+
+void result_write_flips_csv(FILE *stream, const run_result *result)
+{
+    json_t *columns = json_pack("{sn sn sn sn}", "text", "label", "reference", "decision");
+    for (size_t i = 0; i < json_array_size(result->flips); i++)
+        json_object_update_missing(columns, json_array_get(result->flips, i));
+    write_line(stream, columns, NULL);
+    for (size_t i = 0; i < json_array_size(result->flips); i++)
+        write_line(stream, columns, json_array_get(result->flips, i));
+    json_decref(columns);
+}

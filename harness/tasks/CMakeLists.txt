@@ -10,6 +10,7 @@ target_sources(ridge_harness PRIVATE
     ${tasks}
     choice_table.c
     columns.c
+    conll.c
     corpus.c
     corpus_files.c
     data_table.c
@@ -17,13 +18,17 @@ target_sources(ridge_harness PRIVATE
     decisions.c
     delimited.c
     encoding.c
+    entities.c
     examples.c
+    f1.c
     harm.c
     intervals.c
     jsonl.c
+    label_sets.c
     label_words.c
     labels.c
     likelihood.c
+    marks.c
     notes.c
     prompt.c
     questions.c
@@ -31,6 +36,7 @@ target_sources(ridge_harness PRIVATE
     scores.c
     scoring.c
     softmax.c
+    spearman.c
     spool.c
     task.c
     text.c

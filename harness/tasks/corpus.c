@@ -220,6 +220,13 @@ static bool has_plain_lines(const task_options *options)
     return !options->text_column && !options->label_column && !options->pair_column && !options->group_by;
 }
 
+static corpus_parser *parser_for(corpus_form form, const task_options *options)
+{
+    if (form == CORPUS_TAGGED)
+        return corpus_parse_conll;
+    return form == CORPUS_ANY && has_plain_lines(options) ? corpus_parse_lines : corpus_parse_table;
+}
+
 ridge_status corpus_read(corpus *out, task_notes *notes, const task_options *options, corpus_form form,
                          ridge_error *err)
 {
@@ -228,12 +235,13 @@ ridge_status corpus_read(corpus *out, task_notes *notes, const task_options *opt
     const task_kind *kind = NULL;
     if (options->name)
         RIDGE_TRY(task_find_kind(&kind, options, err));
+    if (kind && kind->corpus && !kind->corpus->classes && form == CORPUS_LABELLED)
+        return ridge_fail(err, RIDGE_INVALID, "the task %s has no classes", kind->name);
     if (kind && kind->corpus) {
         RIDGE_TRY(add_named(file, kind->corpus, err));
     } else if (options->data) {
-        bool lines = form == CORPUS_ANY && has_plain_lines(options);
         out->group_by = options->group_by ? corpus_keep(out, options->group_by) : NULL;
-        RIDGE_TRY(add_file(file, lines ? corpus_parse_lines : corpus_parse_table, out->sha256, err));
+        RIDGE_TRY(add_file(file, parser_for(form, options), out->sha256, err));
     } else {
         return ridge_fail(err, RIDGE_INVALID,
                           "no labelled texts: name a classification task, or --data FILE");

@@ -14,14 +14,18 @@ typedef enum {
     CORPUS_ANY,
     CORPUS_LABEL_SETS,   /* a label may be empty, or a JSON array, which is joined with commas */
     CORPUS_SCORED_PAIRS, /* two texts, and a score as the label */
+    CORPUS_TAGGED, /* CoNLL: a sentence's words, and their tags as the label, each with a space between */
 } corpus_form;
 
-typedef struct {
+/* With fewer origins than this there is too little to resample or to split, and rows stand alone. */
+#define CORPUS_FEWEST_ORIGINS 30
+
+typedef struct corpus_row {
     const char *text;
     const char *pair;   /* the second text, or NULL */
     const char *label;  /* NULL if the corpus has none */
     const char *group;  /* such as its language; NULL if the corpus has none */
-    const char *origin; /* the same for translations of a text; otherwise NULL */
+    const char *origin; /* shared by translations, or by the sentences of an article; otherwise NULL */
     const char *path;
     size_t line;
     uint32_t label_index, group_index; /* into the corpus's lists */

@@ -35,8 +35,8 @@ typedef struct corpus_source {
     corpus_split splits[3];     /* the first is scored by default */
 } corpus_source;
 
-/* A table, whose columns are found by the file's options; and a text on each line. */
-corpus_parser corpus_parse_table, corpus_parse_lines;
+/* A table, whose columns are found by the file's options; a text on each line; and CoNLL. */
+corpus_parser corpus_parse_table, corpus_parse_lines, corpus_parse_conll;
 
 /* The same as a table, with a column that gives each row's origin. */
 ridge_status corpus_parse_translations(const corpus_file *file, const char *origin_column, ridge_error *err);

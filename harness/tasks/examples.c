@@ -1,5 +1,6 @@
 #include "harness/tasks/examples.h"
 
+#include "harness/tasks/label_sets.h"
 #include "harness/tasks/labels.h"
 #include "harness/tasks/prompt.h"
 #include "kernels/core/common.h"
@@ -107,10 +108,31 @@ static ridge_status read_classes(example_set *state, quality_task *task, ridge_e
     if (match == LABEL_UNKNOWN)
         return ridge_fail(err, RIDGE_INVALID,
                           "the task %s has the labels %s, but %s has %s; if they mean the same, use --task "
-                          "classify --data %s",
-                          task->kind->name, wanted, model->name, known, task->path);
+                          "classify --data FILE, or see 'ridge fit'",
+                          task->kind->name, wanted, model->name, known);
     if (match == LABEL_BY_POSITION)
         task_note(&task->notes, "the model's labels have no names, and were taken to be %s", wanted);
+    return RIDGE_OK;
+}
+
+static ridge_status read_truth(example_set *state, quality_task *task, ridge_error *err)
+{
+    task->outcome_bytes = state->count * sizeof *state->truth;
+    state->truth = calloc(state->count, sizeof *state->truth);
+    if (!state->truth)
+        return ridge_out_of_memory(err);
+    return task->kind->corpus ? read_classes(state, task, err) : read_labels(state, task, err);
+}
+
+static ridge_status read_sets(example_set *state, quality_task *task, ridge_error *err)
+{
+    size_t width = state->infos[0].output_width;
+    task->outcome_bytes = state->count * width * sizeof *state->true_sets;
+    state->true_sets = calloc(state->count, width * sizeof *state->true_sets);
+    if (!state->true_sets)
+        return ridge_out_of_memory(err);
+    for (size_t i = 0; i < state->count; i++)
+        RIDGE_TRY(label_set_read(state->true_sets + i * width, &state->infos[0], &state->texts.rows[i], err));
     return RIDGE_OK;
 }
 
@@ -118,10 +140,15 @@ static ridge_status align_outputs(example_set *state, quality_task *task, size_t
 {
     const task_subject *subject = &task->sides[side].subject;
     const ridge_model_info *info = &state->infos[side], *model = &state->infos[0];
-    if (info->multi_label || info->regression || info->output_width < 2)
+    if (info->regression || (info->output_width < 2 && !info->multi_label))
         return ridge_fail(err, RIDGE_UNSUPPORTED,
-                          "the task %s needs one label for each text, and %s gives %s", task->kind->name,
-                          subject->name, info->multi_label ? "several" : "a score");
+                          "the task %s needs labels, and %s gives a score; see the task similarity",
+                          task->kind->name, subject->name);
+    if (info->multi_label != model->multi_label || (info->multi_label && task->kind->corpus))
+        return ridge_fail(err, RIDGE_UNSUPPORTED, "%s has one label for each text, and %s gives several",
+                          task->kind->corpus ? task->kind->name
+                                             : task->sides[info->multi_label ? 0 : side].subject.name,
+                          info->multi_label ? subject->name : task->options.model.name);
     uint32_t *labels = state->labels[side] = calloc(info->output_width, sizeof *labels);
     if (!labels)
         return ridge_out_of_memory(err);
@@ -174,17 +201,15 @@ ridge_status examples_prepare(quality_task *task, const data_text *text, ridge_e
 {
     (void)text;
     example_set *state = task->state;
-    RIDGE_TRY(task_read_corpus(&state->texts, task, CORPUS_LABELLED, err));
+    RIDGE_TRY(task_read_corpus(&state->texts, task,
+                               task->options.model.info->multi_label ? CORPUS_LABEL_SETS : CORPUS_LABELLED,
+                               err));
     RIDGE_TRY(choose_labels(state, task, err));
     for (size_t side = 0; side < task->n_sides; side++)
         RIDGE_TRY(align_outputs(state, task, side, err));
     RIDGE_TRY(check_header(state, err));
     state->count = state->texts.count;
-    state->truth = calloc(state->count, sizeof *state->truth);
-    if (!state->truth)
-        return ridge_out_of_memory(err);
-    RIDGE_TRY(task->kind->corpus ? read_classes(state, task, err) : read_labels(state, task, err));
-    task->outcome_bytes = state->count * sizeof(uint32_t);
+    RIDGE_TRY(state->infos[0].multi_label ? read_sets(state, task, err) : read_truth(state, task, err));
     for (size_t side = 0; side < task->n_sides; side++)
         if (state->infos[side].kind != RIDGE_MODEL_DECODER)
             RIDGE_TRY(encoding_prepare(&task->sides[side], task, &state->texts, err));
@@ -203,5 +228,6 @@ void examples_release(void *memory)
     questions_release(state->prompts);
     label_words_release(&state->words);
     free(state->truth);
+    free(state->true_sets);
     corpus_release(&state->texts);
 }

@@ -8,6 +8,7 @@
 typedef struct {
     size_t count;
     uint32_t *truth;
+    bool *true_sets; /* [count, labels] in place of that, for a multi-label model */
     corpus texts;
     label_words words; /* a decoder's outputs */
     /* For each side: the model, with a decoder's labels filled in as if it were a classifier; the candidates'

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdbool.h>
+#include <stdlib.h>
 
 enum {
     MAX_RUNS = 32
@@ -88,6 +89,25 @@ estimate interval_clustered_share(const double *hits, const double *sizes, size_
     estimate independent = interval_share(all_hits, size);
     return (estimate){share.value, fmax(0, fmin(share.low, independent.low)),
                       fmin(1, fmax(share.high, independent.high))};
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+estimate interval_percentiles(double value, double *draws)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < BOOTSTRAP_DRAWS; i++)
+        if (!isnan(draws[i]))
+            draws[count++] = draws[i];
+    size_t tail = count / 40;
+    if (tail == 0 || isnan(value))
+        return (estimate){value, NAN, NAN};
+    qsort(draws, count, sizeof *draws, compare_doubles);
+    return (estimate){value, fmin(value, draws[tail - 1]), fmax(value, draws[count - tail])};
 }
 
 estimate interval_positive(estimate figure)

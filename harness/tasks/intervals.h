@@ -21,6 +21,12 @@ estimate interval_ratio(const double *sums, const double *sizes, size_t n);
 /* The same for a share, from each group's hits. It is never narrower than if the values were independent. */
 estimate interval_clustered_share(const double *hits, const double *sizes, size_t n);
 
+#define BOOTSTRAP_DRAWS 4000
+
+/* The middle 95% of so many draws, stretched to hold the value if need be. Draws that are NaN are left out,
+ * and the rest are reordered. */
+estimate interval_percentiles(double value, double *draws);
+
 /* Cuts an interval off at 0. */
 estimate interval_positive(estimate figure);
 

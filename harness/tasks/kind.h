@@ -38,6 +38,7 @@ enum {
     TAKES_TEMPLATE = 1 << 3,
     TAKES_LABEL_WORDS = 1 << 4,
     TAKES_CORPUS = 1 << 5, /* it reads its data with corpus_read(), and prepare gets no text */
+    TAKES_FLIPPED = 1 << 6,
 };
 
 /* How data is prepared and scored. Tasks that differ only in their data share one. */
@@ -71,7 +72,8 @@ typedef struct {
 #include "harness/tasks/tasks.def"
 #undef TASK
 
-extern const task_protocol perplexity_protocol, classify_protocol, choice_protocol;
+extern const task_protocol perplexity_protocol, classify_protocol, choice_protocol, ner_protocol,
+    similarity_protocol;
 
 /* A model that the data is tokenized for. */
 struct task_side {
@@ -91,6 +93,7 @@ struct quality_task {
     task_info info;
     task_notes notes;
     size_t *chosen; /* set by task_take() */
+    struct kept_memory *kept;
     void *state;
     const struct question_set *questions; /* the first side's, in the state; or NULL */
     size_t outcome_bytes;
@@ -118,6 +121,9 @@ ridge_status task_check_tokens(const ridge_tokens *tokens, const task_subject *s
 
 /* Reports that done of the total parts of the current step are run. */
 void task_progress(const task_run *run, size_t done, size_t total);
+
+/* Has the task free memory that scores point to, and returns it. NULL if it is NULL, or had to be freed. */
+void *task_keep(const quality_task *task, void *memory);
 
 /* Appends a metric with no delta. */
 task_metric *task_add_metric(task_scores *scores, const char *name, const char *unit, size_t n,

@@ -9,6 +9,12 @@
 #include <string.h>
 #include <strings.h>
 
+/* A list, whose head holds nothing. */
+struct kept_memory {
+    struct kept_memory *next;
+    void *memory;
+};
+
 static const task_kind *const kinds[] = {
 #define TASK(name) &task_##name,
 #include "harness/tasks/tasks.def"
@@ -70,7 +76,8 @@ static ridge_status check_options(const task_kind *kind, const task_options *opt
         const char *refusal;
     } uses[] = {
         {TAKES_COLUMNS, columns, "reads plain text, which has no columns or header"},
-        {TAKES_CORPUS, options->pair_column || options->group_by || options->subset,
+        {TAKES_FLIPPED, options->list_flips, "takes no --flipped"},
+        {TAKES_COLUMNS, options->pair_column || options->group_by || options->subset,
          "takes no --pair-column, --group-by or --subset"},
         {TAKES_CHOICE_COLUMNS, options->choice_columns != NULL, "takes no --choice-columns"},
         {TAKES_WINDOW, options->protocol || options->window || options->stride,
@@ -148,7 +155,8 @@ static ridge_status prepare(quality_task *task, const data_text *text, ridge_err
         RIDGE_TRY(ridge_tokenizer_open(&side->tokenizer, side->subject.name, options->progress, err));
     task->steps = 1;
     task->state = calloc(1, task->kind->protocol->state_bytes);
-    if (!task->state)
+    task->kept = calloc(1, sizeof *task->kept);
+    if (!task->state || !task->kept)
         return ridge_out_of_memory(err);
     RIDGE_TRY(task->kind->protocol->prepare(task, text, err));
 
@@ -193,11 +201,28 @@ void task_free(quality_task *task)
         task->kind->protocol->release(task->state);
     free(task->state);
     free(task->chosen);
+    for (struct kept_memory *kept = task->kept, *next; kept; kept = next) {
+        next = kept->next;
+        free(kept->memory);
+        free(kept);
+    }
     for (size_t i = 0; i < task->n_sides; i++) {
         encoding_release(&task->sides[i].inputs);
         ridge_tokenizer_free(task->sides[i].tokenizer);
     }
     free(task);
+}
+
+void *task_keep(const quality_task *task, void *memory)
+{
+    struct kept_memory *kept = malloc(sizeof *kept);
+    if (!kept) {
+        free(memory);
+        return NULL;
+    }
+    *kept = (struct kept_memory){task->kept->next, memory};
+    task->kept->next = kept;
+    return memory;
 }
 
 const task_info *task_get_info(const quality_task *task)

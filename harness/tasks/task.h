@@ -37,6 +37,7 @@ typedef struct {
     /* Some runner has a --chunk. Inputs past an encoder's context are then accepted, and a runner with no
      * chunk cuts them at the context. */
     bool chunked;
+    bool list_flips;       /* --flipped: fill task_scores.flips */
     bool no_header;        /* --no-header: the table's first row is data */
     const char *encoding;  /* --encoding: an iconv name, for a file that is not UTF-8 and has no BOM */
     const char *protocol;  /* --protocol: llama.cpp or strided */
@@ -62,7 +63,7 @@ typedef struct {
     char sha256[65];              /* of that file's bytes */
     const char *credit;           /* authors and licence of a named data set; NULL for one's own file */
     const char *split, *group_by; /* the split of a named data set, and what its groups are; or NULL */
-    const char *unit;             /* "chunks", "windows" or "items" */
+    const char *unit;             /* such as "chunks" or "items" */
     size_t used, available;       /* how many of them are scored, and how many the file has */
     /* How a text was cut for perplexity, and its tokens in all. Otherwise NULL and 0. */
     const char *protocol;
@@ -88,11 +89,31 @@ typedef struct {
     estimate delta;
 } task_metric;
 
+/* The score of one class, or of the items in one group. */
+typedef struct {
+    const char *by; /* "class" or "group" */
+    const char *name;
+    task_metric metric;
+    bool has_flipped;
+    size_t flipped;
+} task_slice;
+
+/* An item that the model and the reference decided differently, with each answer in words. */
+typedef struct {
+    const struct corpus_row *row;
+    const char *truth, *reference, *decided;
+} task_flip;
+
 /* metrics[0] is the headline. Comparisons come last, and are absent from the scores
- * of the reference, and from all scores if there is no reference. Its strings are static. */
+ * of the reference, and from all scores if there is no reference. The metrics' strings are static, and the
+ * slices and flips are the task's. */
 typedef struct {
     task_metric metrics[TASK_MAX_METRICS];
     size_t n_metrics;
+    const task_slice *slices;
+    size_t n_slices;
+    const task_flip *flips;
+    size_t n_flips;
 } task_scores;
 
 /* A loaded model and the context to run it on. Runners take turns, so they may share a context. */

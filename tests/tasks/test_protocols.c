@@ -249,7 +249,7 @@ static void misuse_is_refused_on_opening(void **state)
     loaded_model decoder = open_tiny(NULL, NULL, NULL),
                  other = loaded_open(write_decoder_with_bos(), NULL, 1);
     task_subject model = decoder.subject;
-    refuse((task_options){.name = "mmlu", .model = model}, RIDGE_NOT_FOUND, "wikitext2, sst2, perplexity");
+    refuse((task_options){.name = "mmlu", .model = model}, RIDGE_NOT_FOUND, "wikitext2, sst2, afrisenti");
     refuse((task_options){.name = "piqa", .model = model, .window = 8}, RIDGE_INVALID, "takes no --protocol");
     refuse((task_options){.name = "perplexity", .model = model}, RIDGE_INVALID, "needs --data");
     refuse((task_options){.name = "wikitext2", .model = model, .data = PROSE}, RIDGE_INVALID,
@@ -277,7 +277,7 @@ static void bad_items_are_refused_on_opening(void **state)
     ridge_model_info info = *model.subject.info;
     task_options options = {.name = "classify", .model = {model.subject.name, &info}};
     options.data = write_data("text,label\na b c,1\n\na b c d,0\n");
-    refuse(options, RIDGE_INVALID, "my data, line 4: the text has 6 tokens");
+    refuse(options, RIDGE_INVALID, "my data, line 4: 6 tokens are past");
     options.data = write_data("text,label\na,Positive\nb,neutral\n");
     refuse(options, RIDGE_INVALID,
            "line 3: unknown label 'neutral'; the model's are 0 = NEGATIVE, 1 = POSITIVE");

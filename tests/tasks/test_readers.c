@@ -18,7 +18,8 @@ static ridge_status read_rows(const char **rows, task_notes *notes, const readin
 {
     static const char *const text_names[] = {"text", "sentence", NULL}, *const label_names[] = {"label",
                                                                                                 NULL};
-    data_column columns[] = {{"text", file->text, text_names, 0}, {"label", file->label, label_names, 0}};
+    data_column columns[] = {{.role = "text", .choice = file->text, .names = text_names},
+                             {.role = "label", .choice = file->label, .names = label_names}};
     data_text text;
     data_table table = {0};
     size_t first = 0;
