@@ -35,7 +35,8 @@ const cli_command command_eval = {
     .examples = "  ridge eval HuggingFaceTB/SmolLM2-135M-Instruct -q q8_0,q4_0 --task wikitext2 --limit 8\n"
                 "  ridge eval openai-community/gpt2 -q q4_k_m --task wikitext2 --protocol strided\n"
                 "  ridge eval HuggingFaceTB/SmolLM2-135M-Instruct -q q4_0 --sensitivity\n"
-                "  ridge eval ./my-classifier -q int8 --task classify --data reviews.csv --csv scores.csv\n",
+                "  ridge eval ./my-classifier -q int8 --task classify --data reviews.csv --csv scores.csv\n"
+                "  ridge eval ./fitted -q int8 --task sst2 --agreement 0.99,0.98\n",
     .takes_model = true,
     .options = OPT_REUSE | OPT_CASCADE | OPT_CALIBRATE | OPT_QUANT | OPT_ENGINE | OPT_SEED | OPT_TASK |
                OPT_FLIPPED | OPT_SENSITIVITY | OPT_RESULT | OPT_BATCH | OPT_WORKERS | OPT_CHUNK,

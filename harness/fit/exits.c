@@ -2,7 +2,7 @@
 #include "harness/fit/fit.h"
 
 #include "harness/fit/curve.h"
-#include "harness/fit/logistic.h"
+#include "harness/fit/network.h"
 #include "harness/fit/thresholds.h"
 #include "kernels/core/common.h"
 #include "models/encode/answers.h"
@@ -10,7 +10,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define MAX_STEPS 60
 /* A fine-tuned model's scores are nearly all 0 or 1. Softened, they also tell how easy each input is. */
 #define TEMPERATURE 2.0
 
@@ -28,7 +27,9 @@ void fit_place_exits(ridge_fitted *fitted, const ridge_config *config)
 typedef struct {
     fit_run *run;
     size_t labels;
-    float *targets, *logits;
+    float *targets;
+    float *logits; /* [exits, rows, labels] */
+    ridge_error failures[RIDGE_MAX_EXITS];
     bool *held_out; /* for each row of features */
     exit_trial *trials;
     size_t n_trials;
@@ -57,14 +58,14 @@ static void prepare(lesson *l)
 }
 
 /* The scale of the logits at which their scores best tell the chance of agreeing. */
-static double calibrate(const lesson *l)
+static double calibrate(const lesson *l, const float *all_logits)
 {
     double best = 1, least = INFINITY;
     for (int step = -32; step <= 80; step++) {
         const double scale = exp2(step / 16.0);
         double loss = 0;
         for (const exit_trial *trial = l->trials; trial < l->trials + l->n_trials; trial++) {
-            const float *logits = l->logits + trial->row * l->labels;
+            const float *logits = all_logits + trial->row * l->labels;
             loss += logistic_log_sum(logits, l->labels, scale) -
                     scale * logits[trial->answers[l->run->fitted->n_exits]];
         }
@@ -74,30 +75,30 @@ static double calibrate(const lesson *l)
     return best;
 }
 
-static ridge_status teach(lesson *l, size_t index, ridge_error *err)
+/* A task for each exit. */
+static void teach(void *arg, size_t index, size_t thread)
 {
+    (void)thread;
+    lesson *l = arg;
     const feature_set *features = &l->run->features;
-    ridge_readout *readout = &l->run->fitted->exits[index].readout;
-    const logistic_problem problem = {features->count,
-                                      RIDGE_EXIT_POOLS * l->run->config.info.width,
-                                      l->labels,
-                                      features->exits[index],
-                                      l->targets,
-                                      l->held_out,
-                                      .max_steps = MAX_STEPS};
-    double penalty;
-    RIDGE_TRY(logistic_fit(readout, l->logits, &penalty, l->run->engine.ctx, &problem, err));
-    const float scale = (float)calibrate(l);
+    ridge_exit *door = &l->run->fitted->exits[index];
+    ridge_readout *readout = &door->readout;
+    float *all_logits = l->logits + index * features->count * l->labels;
+    const training_set data = {features->count, RIDGE_EXIT_POOLS * l->run->config.info.width,
+                               l->labels,       features->exits[index],
+                               l->targets,      l->held_out};
+    if (network_fit(door, all_logits, &data, l->run->job->options->seed, &l->failures[index]) != RIDGE_OK)
+        return;
+    const float scale = (float)calibrate(l, all_logits);
     for (size_t i = 0; i < readout->outputs * (readout->inputs + 1); i++)
         readout->weights[i] *= scale;
     for (exit_trial *trial = l->trials; trial < l->trials + l->n_trials; trial++) {
-        float *logits = l->logits + trial->row * l->labels;
+        float *logits = all_logits + trial->row * l->labels;
         for (size_t i = 0; i < l->labels; i++)
             logits[i] *= scale;
         trial->scores[index] = ridge_top_score(logits, l->labels);
         trial->answers[index] = (uint32_t)ridge_argmax(logits, l->labels);
     }
-    return RIDGE_OK;
 }
 
 static void report(const lesson *l)
@@ -130,21 +131,21 @@ static void report(const lesson *l)
 ridge_status fit_exits(fit_run *run, ridge_error *err)
 {
     const size_t rows = run->features.count, labels = run->config.info.output_width;
-    const ridge_progress *progress = run->job->progress;
     lesson l = {.run = run,
                 .labels = labels,
                 .targets = calloc(rows, labels * sizeof(float)),
-                .logits = calloc(rows, labels * sizeof(float)),
+                .logits = calloc(rows, run->fitted->n_exits * labels * sizeof(float)),
                 .held_out = calloc(rows, sizeof(bool)),
                 .trials = calloc(rows, sizeof(exit_trial))};
     ridge_status status =
         l.targets && l.logits && l.held_out && l.trials ? RIDGE_OK : ridge_out_of_memory(err);
-    if (status == RIDGE_OK)
+    if (status == RIDGE_OK) {
         prepare(&l);
-    for (size_t i = 0; i < run->fitted->n_exits && status == RIDGE_OK; i++) {
-        status = teach(&l, i, err);
-        progress->update(progress->user, "fitting exits", i + 1, run->fitted->n_exits);
+        ridge_parallel_for(run->engine.ctx, run->fitted->n_exits, teach, &l);
     }
+    for (size_t i = 0; i < run->fitted->n_exits; i++)
+        if (l.failures[i].status != RIDGE_OK)
+            status = ridge_fail(err, l.failures[i].status, "%s", l.failures[i].message);
     if (status == RIDGE_OK)
         status = thresholds_choose(run->fitted, l.trials, l.n_trials, err);
     if (status == RIDGE_OK)

@@ -52,11 +52,7 @@ static ridge_status name_base(fit_run *run, ridge_error *err)
     const char *name = run->job->options->model;
     RIDGE_TRY(ridge_fitted_read(&run->fitted, name, err));
     if (run->fitted) {
-        for (size_t i = 0; i < run->fitted->n_exits; i++)
-            free(run->fitted->exits[i].readout.weights);
-        memset(run->fitted->exits, 0, sizeof run->fitted->exits);
-        free(run->fitted->settings);
-        run->fitted->settings = NULL;
+        ridge_fitted_drop_exits(run->fitted);
         return RIDGE_OK;
     }
     run->fitted = calloc(1, sizeof *run->fitted);

@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_STEPS 300
-
 /* As --pool mean joins logits, which for a linear head comes to the same. */
 static void join_chunks(float *joined, const feature_set *features, size_t width)
 {
@@ -66,9 +64,8 @@ static ridge_status train(fit_run *run, ridge_error *err)
         join_chunks(joined, &run->features, width);
         for (size_t i = 0; i < data->count; i++)
             targets[i * classes + data->rows[i].label_index] = 1;
-        const logistic_problem problem = {data->count, width,         classes,       joined,
-                                          targets,     run->held_out, .refit = true, .max_steps = MAX_STEPS};
-        status = logistic_fit(&run->fitted->head, logits, &penalty, run->engine.ctx, &problem, err);
+        const training_set set = {data->count, width, classes, joined, targets, run->held_out};
+        status = logistic_fit(&run->fitted->head, logits, &penalty, run->engine.ctx, &set, err);
     }
     if (status == RIDGE_OK)
         status = report(run, logits, penalty, err);

@@ -15,16 +15,14 @@ typedef struct {
     size_t rows, inputs, classes;
     float *features;      /* [rows, inputs]; fitting standardizes them in place */
     const float *targets; /* [rows, classes], each row a distribution */
-    const bool *held_out; /* [rows]: these choose the penalty */
-    double penalty;       /* 0 to have it chosen */
-    bool refit;           /* once it is chosen, learn from the held-out rows too */
-    size_t max_steps;     /* for each penalty */
-} logistic_problem;
+    const bool *held_out; /* [rows] */
+} training_set;
 
-/* out takes features as they were before standardizing, and the caller frees its weights. logits is
+/* A *penalty of 0 is replaced by the one that suits the held-out rows best; the final fit is on all rows.
+ * out takes features as they were before standardizing, and the caller frees its weights. logits is
  * [rows, classes], from the fit that did not see the held-out rows. */
 ridge_status logistic_fit(ridge_readout *out, float *logits, double *penalty, ridge_ctx *ctx,
-                          const logistic_problem *problem, ridge_error *err);
+                          const training_set *data, ridge_error *err);
 
 /* log(sum(exp(scale * logits))) */
 double logistic_log_sum(const float *logits, size_t count, double scale);

@@ -23,7 +23,7 @@ static void describe(run_result *result, const corpus *data, const char *task)
     json_t *record = json_object();
     result_set_text(record, "name", task ? task : "classify");
     result_set_text(record, "data", data->path);
-    result_set_text(record, "sha256", data->sha256);
+    result_set_text(record, "data_sha256", data->sha256);
     result_set_text(record, "credit", data->credit);
     result_set_text(record, "split", data->split);
     result_set_text(record, "unit", "items");

@@ -154,6 +154,7 @@ static ridge_status open_queue(line_queue *queue, ridge_error *err)
     RIDGE_TRY(
         subject_start(&run->engine, &run->subject, &shape, crew_bytes(config, run->info), run->job, err));
     RIDGE_TRY(crew_open(&queue->crew, &run->engine, run->subject.model, run->tokenizer, config, err));
+    config->encoder.cascade = queue->crew.cascade;
 
     queue->enough_lines = config->workers * ridge_max(config->encoder.batch, 1) * QUEUE_BATCHES;
     queue->most_lines = ridge_round_up(config->workers * QUEUE_LINES, queue->enough_lines);

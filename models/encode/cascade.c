@@ -12,19 +12,38 @@
 /* Hidden states are kept for about this many tokens at a time, however large the batch. */
 #define GROUP_TOKENS 8192
 
+/* With a constant count, compilers vectorize this. */
+RIDGE_INLINE void pool_columns(float *restrict sums, float *restrict most, const float *restrict row,
+                               size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        sums[i] += row[i];
+        most[i] = row[i] > most[i] ? row[i] : most[i];
+    }
+}
+
 void ridge_exit_features(float *restrict features, const float *restrict hidden, size_t tokens, size_t width)
 {
     float *mean = features + width, *most = mean + width;
     for (size_t pool = 0; pool < RIDGE_EXIT_POOLS; pool++)
         memcpy(features + pool * width, hidden, width * sizeof *hidden);
     for (const float *row = hidden + width; row < hidden + tokens * width; row += width) {
-        for (size_t i = 0; i < width; i++) {
-            mean[i] += row[i];
-            most[i] = row[i] > most[i] ? row[i] : most[i];
-        }
+        size_t i = 0;
+        for (; i + 8 <= width; i += 8)
+            pool_columns(mean + i, most + i, row + i, 8);
+        pool_columns(mean + i, most + i, row + i, width - i);
     }
     for (size_t i = 0; i < width; i++)
         mean[i] /= (float)tokens;
+}
+
+void ridge_exit_apply(float *logits, float units[RIDGE_EXIT_UNITS], const ridge_exit *door,
+                      const float *features)
+{
+    ridge_readout_apply(units, &door->hidden, features);
+    for (size_t i = 0; i < door->hidden.outputs; i++)
+        units[i] = units[i] < 0 ? 0 : units[i];
+    ridge_readout_apply(logits, &door->readout, door->hidden.outputs ? units : features);
 }
 
 double ridge_top_score(const float *logits, size_t count)
@@ -132,7 +151,8 @@ static void offer_exit(survivors *left, const ridge_exit *door, double threshold
         const ridge_sequence *sequence = &left->sequences[i];
         ridge_exit_features(left->features, sequence->hidden, sequence->n_tokens,
                             left->cascade->config->info.width);
-        ridge_readout_apply(left->rows, &door->readout, left->features);
+        float units[RIDGE_EXIT_UNITS];
+        ridge_exit_apply(left->rows, units, door, left->features);
         if (ridge_top_score(left->rows, door->readout.outputs) > threshold) {
             answer(left, i, left->rows, door->layers);
         } else {

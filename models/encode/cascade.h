@@ -25,6 +25,10 @@ static inline bool ridge_cascade_suits(const ridge_model_info *info)
 /* From hidden[tokens, width] to features[RIDGE_EXIT_POOLS * width]. */
 void ridge_exit_features(float *features, const float *hidden, size_t tokens, size_t width);
 
+/* units receives what the hidden layer puts out. */
+void ridge_exit_apply(float *logits, float units[RIDGE_EXIT_UNITS], const ridge_exit *door,
+                      const float *features);
+
 /* The largest of softmax(logits). */
 double ridge_top_score(const float *logits, size_t count);
 

@@ -59,15 +59,15 @@ static double number_at(ridge_fields *fields, const json_t *list, size_t index, 
     return least;
 }
 
-static void read_readout(ridge_readout *out, ridge_fields *fields)
+static void read_readout(ridge_readout *out, ridge_fields *fields, const char *key)
 {
-    const json_t *rows = ridge_field(fields, "weights");
+    const json_t *rows = ridge_field(fields, key);
     const size_t count = json_array_size(rows), length = json_array_size(json_array_get(rows, 0));
     bool whole = count >= 2 && length >= 2;
     for (size_t i = 0; i < count; i++)
         whole &= json_array_size(json_array_get(rows, i)) == length;
     if (!whole) {
-        ridge_fields_refuse(fields, RIDGE_INVALID, "weights must be two or more rows of one length");
+        ridge_fields_refuse(fields, RIDGE_INVALID, "%s must be two or more rows of one length", key);
         return;
     }
     *out = (ridge_readout){length - 1, count, allocate(fields, count * length, sizeof(float))};
@@ -79,7 +79,7 @@ static void read_readout(ridge_readout *out, ridge_fields *fields)
 static void read_head(ridge_fitted *fitted, ridge_fields *fields)
 {
     const json_t *labels = ridge_field(fields, "labels");
-    read_readout(&fitted->head, fields);
+    read_readout(&fitted->head, fields, "weights");
     fitted->labels = allocate(fields, fitted->head.outputs, sizeof *fitted->labels);
     for (size_t i = 0; fitted->labels && i < fitted->head.outputs; i++) {
         const char *label = json_string_value(json_array_get(labels, i));
@@ -109,7 +109,9 @@ static void read_cascade(ridge_fitted *fitted, ridge_fields *fields)
     for (size_t i = 0; i < fitted->n_exits; i++) {
         ridge_fields item = item_of(fields, exits, i);
         fitted->exits[i].layers = ridge_field_size(&item, "layers", RIDGE_REQUIRED, RIDGE_MAX_LAYERS);
-        read_readout(&fitted->exits[i].readout, &item);
+        read_readout(&fitted->exits[i].readout, &item, "weights");
+        if (ridge_field(&item, "hidden"))
+            read_readout(&fitted->exits[i].hidden, &item, "hidden");
     }
     fitted->n_settings = json_array_size(settings);
     fitted->settings = allocate(fields, fitted->n_settings, sizeof *fitted->settings);
@@ -171,17 +173,27 @@ ridge_status ridge_fitted_read(ridge_fitted **out, const char *folder, ridge_err
     return status;
 }
 
+void ridge_fitted_drop_exits(ridge_fitted *fitted)
+{
+    for (size_t i = 0; i < RIDGE_MAX_EXITS; i++) {
+        free(fitted->exits[i].hidden.weights);
+        free(fitted->exits[i].readout.weights);
+        fitted->exits[i] = (ridge_exit){0};
+    }
+    free(fitted->settings);
+    fitted->settings = NULL;
+    fitted->n_exits = fitted->n_settings = 0;
+}
+
 void ridge_fitted_free(ridge_fitted *fitted)
 {
     if (!fitted)
         return;
     for (size_t i = 0; fitted->labels && i < fitted->head.outputs; i++)
         free(fitted->labels[i]);
-    for (size_t i = 0; i < RIDGE_MAX_EXITS; i++)
-        free(fitted->exits[i].readout.weights);
+    ridge_fitted_drop_exits(fitted);
     free(fitted->labels);
     free(fitted->head.weights);
-    free(fitted->settings);
     free(fitted->base);
     free(fitted);
 }
@@ -196,8 +208,10 @@ ridge_status ridge_fitted_attach(ridge_config *config, const ridge_fitted *fitte
                                : ridge_cascade_suits(info);
     for (size_t i = 0, done = 0; i < fitted->n_exits; done = fitted->exits[i++].layers) {
         const ridge_exit *next = &fitted->exits[i];
+        const size_t units = next->hidden.outputs;
         suits &= next->layers > done && next->layers < info->layers && next->readout.outputs == labels &&
-                 next->readout.inputs == RIDGE_EXIT_POOLS * info->width;
+                 (units ? next->hidden : next->readout).inputs == RIDGE_EXIT_POOLS * info->width &&
+                 units <= RIDGE_EXIT_UNITS && (!units || next->readout.inputs == units);
     }
     if (!suits)
         return ridge_fail(err, RIDGE_INVALID, "%s/" RIDGE_FITTED_FILE " does not suit the config of %s", name,

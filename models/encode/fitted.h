@@ -10,6 +10,7 @@
 #define RIDGE_FITTED_FORMAT "ridgepoint-fit"
 #define RIDGE_FITTED_VERSION 1
 #define RIDGE_MAX_EXITS 6
+#define RIDGE_EXIT_UNITS 64 /* the most in a hidden layer */
 
 /* A linear classifier, always in f32. */
 typedef struct ridge_readout {
@@ -23,7 +24,8 @@ float ridge_dot(const float *a, const float *b, size_t count);
 void ridge_readout_apply(float *logits, const ridge_readout *readout, const float *features);
 
 typedef struct {
-    size_t layers; /* that have run before it */
+    size_t layers;        /* that have run before it */
+    ridge_readout hidden; /* followed by a ReLU; with no outputs, the exit is linear */
     ridge_readout readout;
 } ridge_exit;
 
@@ -52,6 +54,7 @@ typedef struct ridge_fitted {
 /* *out is NULL if the name is not that of a folder with such a file. */
 ridge_status ridge_fitted_read(ridge_fitted **out, const char *folder, ridge_error *err);
 void ridge_fitted_free(ridge_fitted *fitted);
+void ridge_fitted_drop_exits(ridge_fitted *fitted);
 
 /* Makes the base model's config that of the fitted one, if they suit each other. The config then borrows the
  * head. name is for messages. */

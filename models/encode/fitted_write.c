@@ -51,7 +51,7 @@ static json_t *append(json_t *list, json_t *item)
 
 static json_t *weights_of(const ridge_readout *readout)
 {
-    json_t *rows = json_array();
+    json_t *rows = readout->outputs ? json_array() : json_null();
     for (size_t i = 0, at = 0; i < readout->outputs; i++) {
         json_t *row = json_array();
         for (size_t j = 0; j <= readout->inputs; j++)
@@ -77,7 +77,8 @@ static json_t *cascade_of(const ridge_fitted *fitted)
         return json_null();
     json_t *exits = json_array(), *settings = json_array();
     for (size_t i = 0; i < fitted->n_exits; i++)
-        exits = append(exits, json_pack("{sI so}", "layers", (json_int_t)fitted->exits[i].layers, "weights",
+        exits = append(exits, json_pack("{sI so so}", "layers", (json_int_t)fitted->exits[i].layers, "hidden",
+                                        weights_of(&fitted->exits[i].hidden), "weights",
                                         weights_of(&fitted->exits[i].readout)));
     for (size_t i = 0; i < fitted->n_settings; i++) {
         json_t *thresholds = json_array();

@@ -7,6 +7,7 @@ foreach(name stats options report answers speed profile compare numa plan bench 
              calibrate weight_cache)
     ridge_add_test(${name} unit LIBRARIES ridge_test_program)
 endforeach()
+ridge_add_test(fit unit LIBRARIES ridge_test_program)
 ridge_add_test(tune_search unit LIBRARIES ridge_harness)
 ridge_add_test(answer_caches unit LIBRARIES ridge_test_program)
 ridge_add_test(tune unit LIBRARIES ridge_test_program)
