@@ -7,7 +7,9 @@
 /* Each step's share of the time that is left when it starts. What it does not use goes to the later ones. */
 #define SCREEN_SHARE 0.25
 #define FIRST_ROUND_SHARE 0.4 /* which also loads the models; one that it leaves out is never considered */
-#define SCORE_SHARE 0.5
+#define TRIAL_SHARE 0.025
+#define SCORE_SHARE 0.45
+#define LONGEST_SCORE_SHARE 0.65 /* while no candidate is inside */
 #define CONFIRM_SHARE 0.7
 #define SCHEDULE_SHARE 0.7
 
@@ -22,6 +24,7 @@ typedef struct {
     const search_problem *problem;
     const search_bench *bench;
     size_t order[SEARCH_MAX_CANDIDATES]; /* fastest first */
+    double scoring_cost; /* the time to score a unit, over the time that was measured for it */
 } search;
 
 /* A setting, and where its timings go. */
@@ -127,24 +130,51 @@ static ridge_status screen_candidates(search *s, ridge_error *err)
     return RIDGE_OK;
 }
 
-/* The reference, and then the others from the fastest on, all on the same units. */
+static double scoring_seconds(const search *s, size_t candidate)
+{
+    return s->scoring_cost * unit_seconds(s, candidate);
+}
+
+static ridge_status score_reference(search *s, size_t units, ridge_error *err)
+{
+    const double began = now(s);
+    RIDGE_TRY(s->bench->score(&s->out->qualities[0], s->bench->user, 0, PART_SEARCH, units, err));
+    s->scoring_cost = fmax(1, (now(s) - began) / (double)units / unit_seconds(s, 0));
+    return RIDGE_OK;
+}
+
+/* The seconds that a unit takes the reference and the few fastest others. */
+static double planned_seconds(const search *s)
+{
+    double each = (double)s->problem->n_models * scoring_seconds(s, 0);
+    for (size_t i = 0; i < ridge_min(SCORED_AT_LEAST, s->problem->n_candidates); i++)
+        if (s->order[i] != 0 && s->out->speeds[s->order[i]].count)
+            each += scoring_seconds(s, s->order[i]);
+    return each;
+}
+
+/* The reference, and then the others from the fastest on, all on the same units. A trial on a few units comes
+ * first, since scoring an item can cost several times what answering it does. */
 static ridge_status score_candidates(search *s, ridge_error *err)
 {
-    const search_problem *problem = s->problem;
-    double seconds = SCORE_SHARE * time_left(s), end = now(s) + seconds;
-    double each = (double)problem->n_models * unit_seconds(s, 0);
-    for (size_t i = 0; i < ridge_min(SCORED_AT_LEAST, problem->n_candidates); i++)
-        if (s->order[i] != 0 && s->out->speeds[s->order[i]].count)
-            each += unit_seconds(s, s->order[i]);
-    if (each > seconds)
+    const size_t most = s->problem->units[PART_SEARCH];
+    const double began = now(s), left = time_left(s), end = began + SCORE_SHARE * left;
+    if (planned_seconds(s) > SCORE_SHARE * left)
         return RIDGE_OK;
+    const size_t few = units_within(TRIAL_SHARE * left, unit_seconds(s, 0), most);
+    RIDGE_TRY(score_reference(s, few, err));
+    const size_t units = ridge_max(few, units_within(end - now(s), planned_seconds(s), most));
+    if (units > few)
+        RIDGE_TRY(score_reference(s, units, err));
 
-    size_t units = units_within(seconds, each, problem->units[PART_SEARCH]);
-    RIDGE_TRY(s->bench->score(&s->out->qualities[0], s->bench->user, 0, PART_SEARCH, units, err));
-    for (size_t i = 0; i < problem->n_candidates; i++) {
-        size_t one = s->order[i];
-        if (one != 0 && s->out->speeds[one].count && now(s) + (double)units * unit_seconds(s, one) <= end)
-            RIDGE_TRY(s->bench->score(&s->out->qualities[one], s->bench->user, one, PART_SEARCH, units, err));
+    bool found = false;
+    for (const size_t *one = s->order; one < s->order + s->problem->n_candidates; one++) {
+        double limit = found ? end : began + LONGEST_SCORE_SHARE * left;
+        if (*one == 0 || !s->out->speeds[*one].count ||
+            now(s) + (double)units * scoring_seconds(s, *one) > limit)
+            continue;
+        RIDGE_TRY(s->bench->score(&s->out->qualities[*one], s->bench->user, *one, PART_SEARCH, units, err));
+        found = found || judge(s, *one) == DROP_INSIDE;
     }
     return RIDGE_OK;
 }
@@ -182,8 +212,9 @@ static ridge_status confirm(search *s, ridge_error *err)
         out->verdict = tried_all_faster(s) ? VERDICT_REFERENCE : VERDICT_NO_TIME;
         return RIDGE_OK;
     }
-    size_t units = units_within(CONFIRM_SHARE * time_left(s), unit_seconds(s, 0) + unit_seconds(s, chosen),
-                                s->problem->units[PART_HELD_OUT]);
+    size_t units =
+        units_within(CONFIRM_SHARE * time_left(s), scoring_seconds(s, 0) + scoring_seconds(s, chosen),
+                     s->problem->units[PART_HELD_OUT]);
     RIDGE_TRY(s->bench->score(&out->held_out, s->bench->user, chosen, PART_HELD_OUT, units, err));
     search_judgement judgement = search_judge(&out->held_out, s->problem->max_drop);
     out->verdict = judgement == DROP_INSIDE    ? VERDICT_CONFIRMED
@@ -231,7 +262,7 @@ ridge_status search_run(search_outcome *out, const search_problem *problem, cons
                         ridge_error *err)
 {
     *out = (search_outcome){0};
-    search s = {.out = out, .problem = problem, .bench = bench};
+    search s = {.out = out, .problem = problem, .bench = bench, .scoring_cost = 1};
     RIDGE_TRY(size_timings(&s, err));
     RIDGE_TRY(screen_candidates(&s, err));
     RIDGE_TRY(score_candidates(&s, err));

@@ -107,9 +107,9 @@ static void a_drop_is_positive_when_worse_and_relative_for_perplexity(void **sta
 {
     (void)state;
     estimate drop =
-        bench_drop(&(task_metric){.name = "f1_macro", .score = {0.8}, .delta = {-0.1, -0.3, 0.2}});
+        bench_drop(&(task_metric){.name = "f1_macro", .score.value = 0.8, .delta = {-0.1, -0.3, 0.2}});
     assert_true(drop.value == 0.1 && drop.low == -0.2 && drop.high == 0.3);
-    drop = bench_drop(&(task_metric){.name = "perplexity", .score = {22}, .delta = {2, 1, 4}});
+    drop = bench_drop(&(task_metric){.name = "perplexity", .score.value = 22, .delta = {2, 1, 4}});
     assert_true(drop.value == 0.1 && drop.low == 0.05 && drop.high == 0.2);
 }
 

@@ -13,7 +13,8 @@ typedef struct {
     search_problem problem;
     size_t n_schedules;
     double clock;
-    bool slow_start; /* all work takes twice as long until candidate 2 is first timed */
+    double scoring_extra; /* scoring takes 1 + this times as long as a timing */
+    bool slow_start;      /* all work takes twice as long until candidate 2 is first timed */
     size_t scored[8][PART_END], timed[8][4];
     search_outcome outcome;
 } rig;
@@ -51,9 +52,9 @@ static ridge_status score(search_quality *out, void *user, size_t candidate, sea
     rig *r = user;
     assert_in_range(units, 1, r->problem.units[part]);
     r->scored[candidate][part]++;
-    work(r, units, r->candidates[candidate].rate);
+    work(r, units, r->candidates[candidate].rate / (1 + r->scoring_extra));
     if (part == PART_HELD_OUT)
-        work(r, units, r->candidates[0].rate);
+        work(r, units, r->candidates[0].rate / (1 + r->scoring_extra));
     double drop = r->candidates[candidate].drop[part], reach = units > 1 ? 0.1 / sqrt((double)units) : NAN;
     reach = candidate ? reach : 0;
     *out = (search_quality){units, {0.9 - drop, NAN, NAN}, {drop, drop - reach, drop + reach}};
@@ -155,6 +156,10 @@ static void keeps_to_any_budget(void **state)
         assert_true(r.clock <= budget);
         assert_true(found->held_out.units > 0 || !search_recommends(found));
         assert_true(budget < 60 || found->verdict == VERDICT_CONFIRMED);
+
+        rig dear = {.scoring_extra = 5};
+        run(&dear, usual, 6, 10000, budget);
+        assert_true(dear.clock <= budget);
     }
 }
 
