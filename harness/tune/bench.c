@@ -110,6 +110,17 @@ static void close_exam(tune_exam *exam)
     *exam = (tune_exam){0};
 }
 
+/* The whole part was accepted, so a sample that is refused, such as one with no entities, is too small. */
+static ridge_status open_sample(quality_task **out, const tune_space *space, const tune_model *model,
+                                search_part part, size_t units, ridge_error *err)
+{
+    for (;; units = ridge_min(2 * units, space->units[part])) {
+        ridge_status status = space_open_task(out, space, model, part, units, err);
+        if (status != RIDGE_INVALID || units >= space->units[part])
+            return status;
+    }
+}
+
 static ridge_status open_exam(tune_exam *exam, tune_bench *bench, const tune_model *model, search_part part,
                               size_t units, ridge_error *err)
 {
@@ -119,7 +130,7 @@ static ridge_status open_exam(tune_exam *exam, tune_bench *bench, const tune_mod
     task_runner runner;
     crew_config config;
     task_scores scores;
-    RIDGE_TRY(space_open_task(&exam->task, bench->space, model, part, units, err));
+    RIDGE_TRY(open_sample(&exam->task, bench->space, model, part, units, err));
     RIDGE_TRY(task_baseline_create(&exam->baseline, exam->task, err));
     RIDGE_TRY(make_runner(&runner, &config, bench, 0, err));
     RIDGE_TRY(task_baseline_record(&scores, exam->baseline, &runner, err));

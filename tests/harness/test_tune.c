@@ -93,6 +93,20 @@ static void a_prompted_decoder_is_ranked_beside_an_encoder(void **state)
     expect_contains(report, "int8+kv=f16");
 }
 
+static void a_sample_with_no_entities_is_enlarged(void **state)
+{
+    (void)state;
+    const char *tagged = "";
+    for (int i = 0; i < ROWS; i++)
+        tagged = test_string("%s%c O\n%c %s\n\n", tagged, 'a' + i % 26, 'a' + i / 26,
+                             i < ROWS / 2 ? "O" : "B-PER");
+    const char *tagger = tiny_write(&(tiny_options){.architecture = "BertForTokenClassification"});
+    const char *report = program_output(
+        RIDGE("tune", tagger, "--task", "ner", "--data", test_write_text(test_folder(), "tags.conll", tagged),
+              "--limit", "18", "--max-drop", "2", "-q", "int8", "-t", "1", "--workers", "1", "--batch", "1"));
+    expect_contains(run_printed_command(report, "a b\n"), "{\"entities\": ");
+}
+
 static void without_time_it_says_so_and_recommends_nothing(void **state)
 {
     (void)state;
@@ -132,6 +146,7 @@ int main(void)
         cmocka_unit_test(the_command_for_an_encoder_runs),
         cmocka_unit_test(the_command_for_a_decoder_runs),
         cmocka_unit_test(a_prompted_decoder_is_ranked_beside_an_encoder),
+        cmocka_unit_test(a_sample_with_no_entities_is_enlarged),
         cmocka_unit_test(without_time_it_says_so_and_recommends_nothing),
         cmocka_unit_test(a_drop_is_positive_when_worse_and_relative_for_perplexity),
         cmocka_unit_test(refuses_bad_requests),
