@@ -35,6 +35,9 @@ static const condition conditions[] = {
     {"calibrations", "cases", "calibration_tokens"},
     {"data", "task", "data_sha256"},
     {"data", "task", "used"},
+    {"data", "task", "split"},
+    {"data", "task", "subset"},
+    {"data", "task", "sample_seed"},
     {"protocols", NULL, "command"},
     {"protocols", NULL, "seed"},
     {"protocols", "cases", "n_prompt"},
@@ -61,9 +64,12 @@ static const json_t *field_of(const json_t *root, const char *section, const cha
     return json_is_null(field) ? NULL : field;
 }
 
-/* A result that does not say how its text was cut had llama.cpp's chunks of 512 tokens. */
+/* A result that does not say how its text was cut had llama.cpp's chunks of 512 tokens. One that names no
+ * split was not on the training split, which may be in the same file as another. */
 static bool is_implied(const json_t *field, const char *key)
 {
+    if (strcmp(key, "split") == 0)
+        return !json_is_string(field) || strcmp(json_string_value(field), "train") != 0;
     if (strcmp(key, "protocol") == 0)
         return !field || (json_is_string(field) && strcmp(json_string_value(field), "llama.cpp") == 0);
     return (strcmp(key, "window") == 0 || strcmp(key, "stride") == 0) &&
@@ -78,8 +84,8 @@ static bool agree(const json_t *a, const json_t *b, const char *section, const c
 
 bool conditions_same_data(const json_t *a, const json_t *b)
 {
-    static const char *const keys[] = {"data_sha256", "used",     "protocol",   "window",
-                                       "stride",      "template", "label_words"};
+    static const char *const keys[] = {"data_sha256", "used",        "protocol", "window", "stride",
+                                       "template",    "label_words", "split",    "subset", "sample_seed"};
     bool same = true;
     for (size_t i = 0; i < RIDGE_COUNT(keys); i++)
         same = same && agree(a, b, "task", keys[i]);

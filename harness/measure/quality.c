@@ -172,7 +172,7 @@ static void explain_width(run_result *result, const task_info *info, const task_
     if (strcmp(metric->name, "perplexity") == 0 && info->used > 1 && wide)
         result_warn(result, "perplexity's intervals are wide because they rest on only %zu %s; %s",
                     info->used, info->unit,
-                    info->used < info->available ? "raise --limit" : "use a longer text");
+                    info->used < info->available ? "raise --limit or --sample" : "use a longer text");
 }
 
 static json_t *add_row(run_result *result, json_t *about, const quality_task *task, const task_metric *metric)
