@@ -3,6 +3,8 @@ pkg_check_modules(HARNESS_DEPS REQUIRED IMPORTED_TARGET jansson libutf8proc)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 add_library(ridge_harness STATIC
+    cli/option_table.c
+    cli/option_values.c
     cli/options.c
     compare/compare.c
     compare/conditions.c
@@ -16,6 +18,9 @@ add_library(ridge_harness STATIC
     measure/encode.c
     measure/engine.c
     measure/experiment.c
+    measure/group.c
+    measure/group_scoring.c
+    measure/group_timing.c
     measure/footprint.c
     measure/generate.c
     measure/generator.c
