@@ -46,8 +46,8 @@
 #define OPT_CONTEXT OPT(42)
 #define OPT_PREFIX OPT(43)
 #define OPT_AGREEMENT OPT(45)
-#define OPT_EXITS OPT(46) /* --cascade and --confidence */
-#define OPT_NO_EXITS OPT(47)
+#define OPT_EXITS OPT(46)   /* --cascade and --confidence */
+#define OPT_FITTING OPT(47) /* --augment and --no-exits */
 #define OPT_CASCADE (OPT_AGREEMENT | OPT_EXITS)
 #define OPT_REUSE OPT(50)  /* the caches of answers */
 #define OPT_SEARCH OPT(51) /* of `ridge tune` */

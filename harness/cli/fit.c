@@ -20,9 +20,9 @@ const cli_command command_fit = {
     .examples =
         "  ridge fit FacebookAI/xlm-roberta-base --task afrisenti --sample 6000 -o sentiment\n"
         "  ridge fit answerdotai/ModernBERT-base --data tickets.csv --chunk 512 --no-exits -o router\n"
-        "  ridge fit ./my-classifier --data unlabelled.txt -q int8 --agreement 0.995 -o fast\n",
+        "  ridge fit ./my-classifier --data unlabelled.txt -q int8 --augment 4 -o fast\n",
     .takes_model = true,
-    .options = OPT_QUANT | OPT_ENGINE | OPT_SEED | OPT_DATA | OPT_CHUNK | OPT_AGREEMENT | OPT_NO_EXITS |
+    .options = OPT_QUANT | OPT_ENGINE | OPT_SEED | OPT_DATA | OPT_CHUNK | OPT_AGREEMENT | OPT_FITTING |
                OPT_OUTPUT | OPT_RESULT,
     .run = run,
 };

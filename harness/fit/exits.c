@@ -45,7 +45,8 @@ static void prepare(lesson *l)
         const double log_sum = logistic_log_sum(logits, l->labels, 1 / TEMPERATURE);
         for (size_t i = 0; i < l->labels; i++)
             l->targets[row * l->labels + i] = (float)exp(logits[i] / TEMPERATURE - log_sum);
-        l->held_out[row] = l->run->held_out[features->rows[row].text];
+        const size_t text = features->rows[row].text;
+        l->held_out[row] = text < l->run->texts.data.count && l->run->held_out[text];
         if (!l->held_out[row])
             continue;
         exit_trial *trial = &l->trials[l->n_trials++];

@@ -15,7 +15,7 @@ ridge_status features_plan(feature_set *out, const text_set *texts, const ridge_
 {
     *out = (feature_set){0};
     size_t room = 0;
-    for (size_t text = 0; text < texts->data.count; text++) {
+    for (size_t text = 0; text < texts->data.count + texts->n_splices; text++) {
         for (ridge_chunk chunk = ridge_chunk_next(cutter, &texts->inputs[text], NULL);;
              chunk = ridge_chunk_next(cutter, &texts->inputs[text], &chunk)) {
             feature_row *rows = data_make_room(out->rows, &room, out->count + 1, sizeof *rows);
@@ -73,6 +73,15 @@ static ridge_status pack(extraction *x, ridge_error *err)
     return RIDGE_OK;
 }
 
+static ridge_status refuse_output(const corpus *data, size_t text, ridge_error *err)
+{
+    if (text >= data->count)
+        return ridge_fail(err, RIDGE_INVALID, "%s: the model's output for a splice is not finite",
+                          data->path);
+    return ridge_fail(err, RIDGE_INVALID, "%s, line %zu: the model's output is not finite",
+                      data->rows[text].path, data->rows[text].line);
+}
+
 static ridge_status run_batch(extraction *x, ridge_error *err)
 {
     const ridge_model_info *info = x->cutter->info;
@@ -91,10 +100,8 @@ static ridge_status run_batch(extraction *x, ridge_error *err)
     for (size_t i = 0; i < x->count; rows += x->sequences[i++].n_outputs * info->output_width) {
         float *pooled = x->features->outputs + (x->first + i) * info->output_width;
         ridge_pool_tokens(pooled, rows, x->sequences[i].n_outputs, info->output_width, RIDGE_TOKENS_MEAN);
-        const corpus_row *text = &x->texts->data.rows[x->features->rows[x->first + i].text];
         if (!isfinite(ridge_dot(pooled, pooled, info->output_width)))
-            return ridge_fail(err, RIDGE_INVALID, "%s, line %zu: the model's output is not finite",
-                              text->path, text->line);
+            return refuse_output(&x->texts->data, x->features->rows[x->first + i].text, err);
     }
     return RIDGE_OK;
 }

@@ -23,8 +23,9 @@ static ridge_status check_options(const run_options *options, ridge_error *err)
                           "'ridge fit' joins chunks by their mean; --pool is for running");
     if (options->overlap && !options->chunks.count)
         return ridge_fail(err, RIDGE_INVALID, "--overlap needs a --chunk");
-    if (options->no_exits && options->agreements.count)
-        return ridge_fail(err, RIDGE_INVALID, "--agreement is for exits, and --no-exits fits none");
+    if (options->no_exits && (options->agreements.count || options->augment))
+        return ridge_fail(err, RIDGE_INVALID,
+                          "--agreement and --augment are for exits, and --no-exits fits none");
     return ridge_fitted_check_folder(options->output, err);
 }
 
@@ -132,6 +133,8 @@ static ridge_status encode_texts(fit_run *run, ridge_error *err)
     if (bare)
         RIDGE_TRY(check_labels(&run->texts.data, err));
     RIDGE_TRY(hold_out(run, err));
+    RIDGE_TRY(
+        text_set_splice(&run->texts, job->options->augment, run->held_out, job->options->seed, &cutter, err));
     RIDGE_TRY(features_plan(&run->features, &run->texts, &cutter, err));
     RIDGE_TRY(load(run, err));
     RIDGE_TRY(features_extract(&run->features, run->engine.ctx, run->subject.model, &run->texts, &cutter,

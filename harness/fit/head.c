@@ -10,9 +10,10 @@
 #include <string.h>
 
 /* As --pool mean joins logits, which for a linear head comes to the same. */
-static void join_chunks(float *joined, const feature_set *features, size_t width)
+static void join_chunks(float *joined, const feature_set *features, size_t texts, size_t width)
 {
-    for (size_t first = 0, end = 0; first < features->count; first = end, joined += width) {
+    for (size_t first = 0, end = 0; first < features->count && features->rows[first].text < texts;
+         first = end, joined += width) {
         size_t tokens = 0;
         for (; end < features->count && features->rows[end].text == features->rows[first].text; end++)
             tokens += features->rows[end].chunk.n_tokens;
@@ -61,7 +62,7 @@ static ridge_status train(fit_run *run, ridge_error *err)
     ridge_status status = joined && targets && logits ? RIDGE_OK : ridge_out_of_memory(err);
     double penalty = 0;
     if (status == RIDGE_OK) {
-        join_chunks(joined, &run->features, width);
+        join_chunks(joined, &run->features, data->count, width);
         for (size_t i = 0; i < data->count; i++)
             targets[i * classes + data->rows[i].label_index] = 1;
         const training_set set = {data->count, width, classes, joined, targets, run->held_out};

@@ -64,6 +64,9 @@ void text_set_release(text_set *texts)
 {
     for (size_t i = 0; texts->tokens && i < 2 * texts->data.count; i++)
         ridge_tokens_release(&texts->tokens[i]);
+    for (size_t i = 0; i < texts->n_splices; i++)
+        ridge_tokens_release(&texts->splices[i]);
+    free(texts->splices);
     free(texts->tokens);
     free(texts->inputs);
     corpus_release(&texts->data);

@@ -8,8 +8,10 @@
 
 typedef struct {
     corpus data;
-    ridge_encoder_input *inputs; /* one for each row */
+    ridge_encoder_input *inputs; /* one for each row, and then for each splice */
     ridge_tokens *tokens;        /* what they point to */
+    ridge_tokens *splices;
+    size_t n_splices;
 } text_set;
 
 /* Reads --task or --data, and describes it in the result. split is for a named data set without --split.
@@ -17,6 +19,10 @@ typedef struct {
 ridge_status text_set_read(text_set *out, const run_job *job, const char *split, corpus_form form,
                            const ridge_cutter *cutter, ridge_error *err);
 void text_set_release(text_set *texts);
+
+/* For each row that is not held out, adds that many inputs: a piece of it, then a piece of another such. */
+ridge_status text_set_splice(text_set *texts, size_t times, const bool *held_out, uint64_t seed,
+                             const ridge_cutter *cutter, ridge_error *err);
 
 /* A new array with the model's label for each row. NULL, with a warning unless the rows have no labels, if
  * the model does not know them all. */

@@ -131,6 +131,7 @@ typedef struct {
     const char *metric;
     /* Of cascades. Either list turns one on. */
     real_list agreements, confidences;
+    size_t augment;
     bool cascade, no_exits;
     /* Of `ridge kernels`. */
     gemm_shape_list shapes;

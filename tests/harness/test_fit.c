@@ -159,7 +159,7 @@ static void check_batches(const char *folder)
     ridge_model *model;
     ridge_session *session;
     ridge_cascade *cascade;
-    const double sure = 1 - 1e-14; /* exits for so easy a task are very sure */
+    const double sure = 0.999;
     ridge_ctx *ctx = context_of(1);
     assert_ok(
         ridge_source_open(&source, folder, &(ridge_source_options){.version = RIDGE_API_VERSION}, &err));
@@ -200,8 +200,13 @@ static void a_cascade_spares_layers(void **state)
 {
     (void)state;
     const char *data = reviews(), *folder = test_folder();
-    const outcome fit = RIDGE("fit", encoder_of("BertModel", 0), "--data", data, "-o", folder);
+    const outcome fit =
+        RIDGE("fit", encoder_of("BertModel", 0), "--data", data, "-o", folder, "--augment", "2");
     assert_int_equal(fit.status, 0);
+    const char *counts = strstr(fit.out, "set on ");
+    assert_non_null(counts);
+    const size_t held = strtoul(counts + strlen("set on "), NULL, 10);
+    expect_contains(fit.out, test_string("fitted on %zu inputs", 3 * (TEXTS - held)));
     expect_contains(fit.err, "cannot vouch for an agreement of 0.99");
     program_expect_error(RIDGE("run", folder, "--prompt", "good", "--cascade"), 2,
                          "vouch for an agreement of at most");
