@@ -4,7 +4,7 @@
 #include "harness/measure/footprint.h"
 #include "harness/measure/group.h"
 #include "kernels/core/common.h"
-#include "models/io/http.h"
+#include "models/io/note.h"
 
 static ridge_status measure_footprints(run_plan *plan, ridge_error *err)
 {

@@ -7,7 +7,7 @@
 #include "models/gguf/keys.h"
 #include "models/io/file.h"
 #include "models/io/gguf_parts.h"
-#include "models/io/http.h"
+#include "models/io/note.h"
 #include "models/plan.h"
 
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 #include "models/arch/arch.h"
 #include "models/gguf/keys.h"
 #include "models/io/file.h"
-#include "models/io/http.h"
+#include "models/io/note.h"
 #include "models/tokenizer/gguf.h"
 
 #include <stdlib.h>

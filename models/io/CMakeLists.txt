@@ -16,6 +16,7 @@ target_sources(ridge_models PRIVATE
     hub.c
     hub_client.c
     json.c
+    note.c
     pickle.c
     pytorch.c
     safetensors.c

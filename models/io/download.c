@@ -2,6 +2,7 @@
 
 #include "kernels/core/common.h"
 #include "models/io/file.h"
+#include "models/io/note.h"
 #include "models/io/sha256.h"
 
 #include <errno.h>

@@ -2,6 +2,7 @@
 
 #include "kernels/core/common.h"
 #include "models/io/file.h"
+#include "models/io/note.h"
 
 #include <curl/curl.h>
 
@@ -261,17 +262,4 @@ bool ridge_http_retry(const ridge_request *request, const ridge_reply *reply, un
     while (nanosleep(&left, &left) != 0 && errno == EINTR)
         continue;
     return true;
-}
-
-void ridge_note(const ridge_progress *progress, const char *format, ...)
-{
-    if (!progress || !progress->note)
-        return;
-    ridge_error line;
-    va_list args;
-    va_start(args, format);
-    vsnprintf(line.message, sizeof line.message, format, args);
-    va_end(args);
-    ridge_error_set(&line, RIDGE_OK, "%s", line.message); /* which replaces control characters */
-    progress->note(progress->user, line.message);
 }

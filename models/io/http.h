@@ -49,8 +49,4 @@ void ridge_http_get(ridge_reply *reply, ridge_http *http, const ridge_request *r
 /* Whether to try again after that many failures in a row, the last being reply. If so, says so and waits. */
 bool ridge_http_retry(const ridge_request *request, const ridge_reply *reply, unsigned failures);
 
-/* Passes one line to progress->note, if there is one. */
-__attribute__((format(printf, 2, 3))) void ridge_note(const ridge_progress *progress, const char *format,
-                                                      ...);
-
 #endif

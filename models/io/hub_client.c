@@ -3,6 +3,7 @@
 #include "kernels/core/common.h"
 #include "models/io/download.h"
 #include "models/io/file.h"
+#include "models/io/note.h"
 #include "models/io/sha256.h"
 
 #include <ctype.h>
