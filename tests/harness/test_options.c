@@ -4,7 +4,7 @@
 #include <ridge/variant.h>
 
 static const cli_command many = {
-    .name = "many", .usage = "MODEL", .takes_model = true, .options = ~0U, .lists = ~0U};
+    .name = "many", .usage = "MODEL", .takes_model = true, .options = UINT64_MAX, .lists = UINT64_MAX};
 static const cli_command few = {
     .name = "few", .subcommands = (const char *const[]){"list", "check", NULL}, .options = OPT_THREADS};
 

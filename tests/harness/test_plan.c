@@ -20,7 +20,7 @@ static void open_plan_as(fixture *f, const char *const *args, bool timed)
     int count = 0;
     while (args[count])
         count++;
-    cli_command command = {.name = "bench", .takes_model = true, .options = ~0U, .lists = ~0U};
+    cli_command command = {.name = "bench", .takes_model = true, .options = UINT64_MAX, .lists = UINT64_MAX};
     assert_ok(options_parse(&f->options, &command, count, (char **)args, &err));
     result_init(&f->result, 0, NULL);
     f->job = (run_job){.options = &f->options, .result = &f->result, .progress = progress_bar_init(&f->bar)};
