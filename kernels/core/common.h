@@ -9,8 +9,13 @@
 
 #define RIDGE_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-/* For bodies that are specialized by constant arguments. */
+/* For bodies that are specialized by constant arguments. Not under sanitizers, where each copy takes seconds
+ * to compile. */
+#if defined(RIDGE_SANITIZED)
+#define RIDGE_INLINE static inline
+#else
 #define RIDGE_INLINE static inline __attribute__((always_inline))
+#endif
 
 /* Unrolls the next loop whole, so that arrays of accumulators live in registers. Not under sanitizers,
  * where that takes minutes to compile. */
