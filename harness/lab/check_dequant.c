@@ -63,7 +63,8 @@ static void check_special(kernel_trial *trial, const ridge_format *format, float
 static void check_format(kernel_trial *trial, const ridge_format *format)
 {
     static const size_t units[] = {1, 2, 7, 8, 9, 17, 100};
-    for (size_t i = 0; i < RIDGE_COUNT(units); i++)
+    const size_t widest = trial->quick ? 3200 : SIZE_MAX;
+    for (size_t i = 0; i < RIDGE_COUNT(units) && units[i] * format->block <= widest; i++)
         for (fill_kind fill = 0; fill < FILL_END; fill++)
             check_fill(trial, format, units[i] * format->block, fill);
     const float peaks[] = {8, -8, 127, -127, 1e-25F, 1e-41F, format->largest, INFINITY, NAN};

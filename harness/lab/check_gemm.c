@@ -23,10 +23,15 @@ static void pack_weights(kernel_trial *trial, gemm_case *c, fill_kind fill)
     trial_clamp(c->weights, format);
     void *stored = trial_buffer(trial, format->row_bytes(c->w.cols), 1);
     trial_label(trial, "a stored row");
-    for (size_t row = 0; row < c->w.rows; row++) {
-        format->quantize(stored, ridge_mat_row(c->weights, row), c->w.cols);
-        format->dequantize(ridge_mat_row(c->weights, row), stored, c->w.cols);
-        ridge_matrix_set_row(&c->w, row, stored);
+    /* A search for scales takes far longer than the products, so a quick check repeats such a format's rows,
+     * with a period that shares no factor with a panel. */
+    const size_t period = trial->quick && format->block >= 256 ? 7 : c->w.rows;
+    for (size_t first = 0; first < ridge_min(period, c->w.rows); first++) {
+        format->quantize(stored, ridge_mat_row(c->weights, first), c->w.cols);
+        for (size_t row = first; row < c->w.rows; row += period) {
+            format->dequantize(ridge_mat_row(c->weights, row), stored, c->w.cols);
+            ridge_matrix_set_row(&c->w, row, stored);
+        }
     }
 }
 

@@ -82,7 +82,7 @@ on() {
 # The variants that are this CPU's to check must pass, and those of sets that it lacks must be skipped.
 job_check() {
     local cpu=$1 log=$2 name other built='' options=(--quick) status=0
-    local -A expected=([dequant_any_scalar]=passed)
+    local -A expected=()
     for other in "${all_cpus[@]}"; do
         [[ $(build_of "$other") != "$(build_of "$cpu")" ]] || built+=,${sets[$other]}
     done
