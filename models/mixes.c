@@ -17,7 +17,11 @@ typedef enum {
     GROUPED, /* every layer, if four or more heads share their values, which are then few */
 } layer_set;
 
-typedef enum { ANY, FALCON, NOT_FALCON } family;
+typedef enum {
+    ANY,
+    FALCON,
+    NOT_FALCON
+} family;
 
 typedef struct {
     ridge_role role;

@@ -133,8 +133,9 @@ static ridge_status encode_texts(fit_run *run, ridge_error *err)
     if (bare)
         RIDGE_TRY(check_labels(&run->texts.data, err));
     RIDGE_TRY(hold_out(run, err));
-    RIDGE_TRY(
-        text_set_splice(&run->texts, job->options->augment, run->held_out, job->options->seed, &cutter, err));
+    const size_t splices = job->options->augment, seed = job->options->seed;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): held_out is still the run's, and is freed with it. */
+    RIDGE_TRY(text_set_splice(&run->texts, splices, run->held_out, seed, &cutter, err));
     RIDGE_TRY(features_plan(&run->features, &run->texts, &cutter, err));
     RIDGE_TRY(load(run, err));
     RIDGE_TRY(features_extract(&run->features, run->engine.ctx, run->subject.model, &run->texts, &cutter,

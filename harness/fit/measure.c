@@ -9,6 +9,7 @@
 
 #include <ridge/clock.h>
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -92,6 +93,7 @@ static ridge_status prepare(contest *c, ridge_error *err)
     RIDGE_TRY(text_set_read(&c->texts, job, NULL, CORPUS_ANY, &cutter, err));
     RIDGE_TRY(text_set_truth(&c->truth, &c->texts, cutter.info, job->result, err));
     const size_t count = c->texts.data.count;
+    assert(count > 0);
     for (size_t i = 0; i < count; i++)
         c->longest = ridge_max(c->longest, ridge_chunk_next(&cutter, &c->texts.inputs[i], NULL).n_tokens);
     c->answers = calloc(count, sizeof *c->answers);

@@ -102,18 +102,14 @@ typedef struct {
     size_t sample; /* 0 if not given */
     const char *protocol, *prompt_template, *label_words;
     size_t window, stride; /* 0 if not given */
-    bool reference_first, sensitivity;
     const char *prompt, *file, *output, *filter;
     const char *json, *csv;
     const char *results[2];
     percentage threshold, noise;
     ridge_numa numa;
-    bool ops;
-    bool no_cache;
-    bool no_header, lines, quick, help;
+    bool reference_first, sensitivity, ops, no_cache, chat, no_header, lines, quick, help;
     uint64_t given; /* the OPT_ flags of the options that were given */
     /* Of generation. A size is 0 if it was not given. */
-    bool chat;
     const char *system, *draft;
     real_option temperature, top_p;
     size_t top_k, draft_tokens, context, shared_prefix;

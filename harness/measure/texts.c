@@ -4,6 +4,7 @@
 
 #include <ridge/clock.h>
 
+#include <assert.h>
 #include <stdlib.h>
 
 #define ENOUGH_TOKENS 2048
@@ -23,6 +24,7 @@ ridge_status texts_choose(text_trial *trial, const ridge_encoder_input *all, siz
         tokens += tokens_of(&all[i]);
     least = ridge_max(least, ENOUGH_INPUTS);
     trial->count = ridge_min(count, ridge_max(least, ridge_div_up(count * ENOUGH_TOKENS, tokens)));
+    assert(trial->count > 0);
     trial->inputs = calloc(trial->count, sizeof *trial->inputs);
     trial->answers = calloc(trial->count, sizeof *trial->answers);
     if (!trial->inputs || !trial->answers)

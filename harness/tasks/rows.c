@@ -144,8 +144,8 @@ static ridge_status keep_part(row_list *list, size_t available, const row_choice
 
 static void keep_sample(row_list *list, size_t wanted, uint64_t seed)
 {
-    assert(list->count > 0);
     shuffle_strata(list, seed + 1);
+    assert(list->count > 0);
     uint64_t position = ridge_random_next(&(ridge_random){seed}) % list->count;
     for (size_t i = 0; i < list->count; i++) {
         position += wanted;

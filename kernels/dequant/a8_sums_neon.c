@@ -28,7 +28,8 @@ const ridge_dequant_kernel ridge_dequant_a8_sums256_neon = {
                 .kind = RIDGE_KERNEL_DEQUANT,
                 .format = &ridge_format_a8_sums256,
                 .needs = RIDGE_CPU_NEON,
-                .priority = 20, .untimed = true},
+                .priority = 20,
+                .untimed = true},
     .quantize = quantize256,
 };
 
@@ -38,6 +39,7 @@ const ridge_dequant_kernel ridge_dequant_a8_sums32_neon = {
                 .kind = RIDGE_KERNEL_DEQUANT,
                 .format = &ridge_format_a8_sums32,
                 .needs = RIDGE_CPU_NEON,
-                .priority = 20, .untimed = true},
+                .priority = 20,
+                .untimed = true},
     .quantize = quantize32,
 };

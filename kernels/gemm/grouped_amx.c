@@ -11,8 +11,8 @@
 #define Q5_0 (&ridge_groupings[GROUPED_q5_0])
 
 enum {
-    LIFT = 4096,           /* makes every product of a sub and a centred code unsigned */
-    PLANE_ROWS = 256 / 4,  /* the quads of one byte of a span */
+    LIFT = 4096,          /* makes every product of a sub and a centred code unsigned */
+    PLANE_ROWS = 256 / 4, /* the quads of one byte of a span */
     STEPS = 256 / AMX_BYTES,
 };
 
@@ -25,7 +25,8 @@ RIDGE_INLINE size_t split_span_bytes(const ridge_grouping *g)
 /* The even or the odd codes of a quad, each as the 16 bits of sub * (code - centre) + LIFT. */
 RIDGE_INLINE words products_of(words codes, words subs, const ridge_grouping *g)
 {
-    const __m512i centred = _mm512_sub_epi16((__m512i)(codes & 0xff00ff), _mm512_set1_epi16((short)g->centre));
+    const __m512i centred =
+        _mm512_sub_epi16((__m512i)(codes & 0xff00ff), _mm512_set1_epi16((short)g->centre));
     return (words)_mm512_add_epi16(_mm512_mullo_epi16(centred, (__m512i)subs), _mm512_set1_epi16(LIFT));
 }
 
@@ -159,6 +160,8 @@ static size_t expanded_bytes_q5_0(size_t k)
         .enter = (entry),                                                                                    \
         AMX_GEMM_FIELDS,                                                                                     \
     };
-VARIANT(q4_k, 256, 32x16, enter_full_depth, "tdpbsud on two bytes of each weight, with a rescale for every 256")
-VARIANT(q6_k, 256, 32x16, enter_full_depth, "tdpbsud on two bytes of each weight, with a rescale for every 256")
+VARIANT(q4_k, 256, 32x16, enter_full_depth,
+        "tdpbsud on two bytes of each weight, with a rescale for every 256")
+VARIANT(q6_k, 256, 32x16, enter_full_depth,
+        "tdpbsud on two bytes of each weight, with a rescale for every 256")
 VARIANT(q5_0, 32, 32x32, enter_half_depth, "tdpbsud at half depth, with a rescale for every 32")

@@ -1,8 +1,8 @@
 /* The grouped formats on AVX2. A run is summed in 16 bits, and its sub rides on the widening to 32.
  *
  * A half of a run is at most 16 * 15 * 127 for q4_k, 16 * 16 * 127 for the spans of 32, and 8 * 32 * 127 for
- * the rest. Centred codes get there by way of sums that wrap. The iq4 formats' values are whole bytes, so they
- * give their signs to the activations, and each pair of products is widened at once. */
+ * the rest. Centred codes get there by way of sums that wrap. The iq4 formats' values are whole bytes, so
+ * they give their signs to the activations, and each pair of products is widened at once. */
 #include "kernels/gemm/grouped_x86.h"
 
 #define GROUPED_ROWS 4

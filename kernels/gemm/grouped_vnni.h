@@ -18,7 +18,8 @@ RIDGE_INLINE words operand_of(words codes, const ridge_grouping *g)
 RIDGE_INLINE words first_partial(const ridge_a8_start *start, const ridge_grouping *g)
 {
     if (g->table)
-        return broadcast_word(&start->whole) * (128 / (g->groups ? RIDGE_SUMS256_OFFSET : RIDGE_SUMS32_OFFSET));
+        return broadcast_word(&start->whole) *
+               (128 / (g->groups ? RIDGE_SUMS256_OFFSET : RIDGE_SUMS32_OFFSET));
     return g->centre ? broadcast_word(&start->whole) : (words){0};
 }
 

@@ -47,7 +47,7 @@ static void *allocate(ridge_fields *fields, size_t count, size_t size)
 static char *copy_text(ridge_fields *fields, const char *text)
 {
     char *copy = allocate(fields, strlen(text) + 1, 1);
-    return copy ? memcpy(copy, text, strlen(text)) : NULL;
+    return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
 }
 
 static double number_at(ridge_fields *fields, const json_t *list, size_t index, double least, double most)

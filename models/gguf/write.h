@@ -18,7 +18,8 @@ ridge_status ridge_gguf_write(ridge_gguf_written *out, FILE *stream, const char 
 
 /* In write_keys.c. Puts all keys but those of single tensors. *rope_factors says whether the tensor of them
  * must be written too. */
-ridge_status ridge_gguf_put_model(ridge_gguf_header *header, bool *rope_factors, const ridge_manifest *manifest,
-                                  const ridge_progress *progress, ridge_error *err);
+ridge_status ridge_gguf_put_model(ridge_gguf_header *header, bool *rope_factors,
+                                  const ridge_manifest *manifest, const ridge_progress *progress,
+                                  ridge_error *err);
 
 #endif

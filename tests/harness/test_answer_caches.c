@@ -129,7 +129,7 @@ static void long_texts_are_not_alike_for_their_length(void **state)
 {
     char script[3 * LONG + 4] = "";
     for (uint32_t i = 0, draw = 1; i < 3 * (LONG + 1); i++, draw = draw * 1664525 + 1013904223)
-        script[i] = i % (LONG + 1) == LONG ? ' ' : (char)('a' + (draw >> 29));
+        script[i] = (char)(i % (LONG + 1) == LONG ? ' ' : 'a' + (draw >> 29));
     memcpy(script + 2 * (LONG + 1), script, LONG - 5);
     assert_string_equal(ask_each(*state, (ridge_reuse_options){.similar_bytes = 10000}, script).hits, "..s");
 }
@@ -138,7 +138,7 @@ static void hits_do_not_depend_on_calls_batches_or_workers(void **state)
 {
     char script[4 * MOST + 1] = "";
     for (uint32_t i = 0, draw = 1; i < 4 * MOST; i++, draw = draw * 1664525 + 1013904223)
-        script[i] = i % 4 == 3 ? ' ' : "abcd"[draw >> 30];
+        script[i] = (char)(i % 4 == 3 ? ' ' : "abcd"[draw >> 30]);
     ridge_reuse_options small = {.exact_bytes = 900, .similar_bytes = 1200};
     replies alone = ask_each(*state, small, script);
     assert_non_null(strchr(alone.hits, 'e'));

@@ -150,7 +150,8 @@ static void the_reference_wins_if_all_that_is_faster_is_outside(void **state)
 static void keeps_to_any_budget(void **state)
 {
     (void)state;
-    for (double budget = 1; budget < 1000; budget *= 1.5) {
+    for (int step = 0; step <= 17; step++) {
+        const double budget = pow(1.5, step);
         rig r = {0};
         const search_outcome *found = run(&r, usual, 6, 10000, budget);
         assert_true(r.clock <= budget);
