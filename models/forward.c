@@ -1,5 +1,6 @@
 /* ridge_forward(): checks a batch, packs it into passes, and runs each through the architecture. */
 #include "kernels/core/common.h"
+#include "kernels/core/ctx.h"
 #include "models/arch/arch.h"
 #include "models/encode/fitted.h"
 #include "models/session.h"
@@ -85,15 +86,34 @@ static ridge_status check_batch(const forward_run *run, const ridge_batch *batch
     return RIDGE_OK;
 }
 
+typedef struct {
+    const ridge_session *session;
+    bool to_caller;
+} hidden_exchange;
+
+static void exchange_rows(void *arg, size_t begin, size_t end, size_t thread)
+{
+    (void)thread;
+    const hidden_exchange *job = arg;
+    const ridge_pass *pass = &job->session->pass;
+    for (size_t i = 0, row = 0; row < end; row += pass->segments[i++].rows) {
+        const size_t first = ridge_max(row, begin), last = ridge_min(row + pass->segments[i].rows, end);
+        if (first >= last)
+            continue;
+        ridge_mat ours = ridge_mat_rows(pass->x, first, last - first);
+        ridge_mat theirs = {job->session->hidden[i] + (first - row) * ours.cols, ours.rows, ours.cols,
+                            ours.cols};
+        ridge_mat_copy(job->to_caller ? theirs : ours, job->to_caller ? ours : theirs);
+    }
+}
+
 /* Copies between the residual stream and the caller's hidden states. */
 static void exchange_hidden(const ridge_session *session, bool to_caller)
 {
     const ridge_pass *pass = &session->pass;
-    for (size_t i = 0, row = 0; i < pass->n_segments; row += pass->segments[i++].rows) {
-        ridge_mat ours = ridge_mat_rows(pass->x, row, pass->segments[i].rows);
-        ridge_mat theirs = {session->hidden[i], ours.rows, ours.cols, ours.cols};
-        ridge_mat_copy(to_caller ? theirs : ours, to_caller ? ours : theirs);
-    }
+    if (!session->dry_run)
+        ridge_parallel_rows(pass->ctx, pass->x.rows, pass->x.cols, exchange_rows,
+                            &(hidden_exchange){session, to_caller});
 }
 
 /* The architecture gives each token's last state, and the head reads their mean. */

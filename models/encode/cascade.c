@@ -131,8 +131,9 @@ typedef struct {
     ridge_sequence *sequences;
     size_t *places; /* in the caller's batch */
     size_t count;
-    float *features, *rows;
-    float *logits; /* this and the next are the caller's */
+    const ridge_exit *door; /* the one that is being offered */
+    float *features, *rows; /* for each thread; for each sequence */
+    float *logits;          /* this and the next are the caller's */
     size_t *layers;
 } survivors;
 
@@ -144,17 +145,26 @@ static void answer(const survivors *left, size_t index, const float *logits, siz
         left->layers[place] = layers;
 }
 
-static void offer_exit(survivors *left, const ridge_exit *door, double threshold)
+static void score_exit(void *arg, size_t index, size_t thread)
 {
+    const survivors *left = arg;
+    const ridge_sequence *sequence = &left->sequences[index];
+    const ridge_model_info *info = &left->cascade->config->info;
+    float units[RIDGE_EXIT_UNITS], *features = left->features + thread * RIDGE_EXIT_POOLS * info->width;
+    ridge_exit_features(features, sequence->hidden, sequence->n_tokens, info->width);
+    ridge_exit_apply(left->rows + index * info->output_width, units, left->door, features);
+}
+
+static void offer_exit(ridge_ctx *ctx, survivors *left, const ridge_exit *door, double threshold)
+{
+    const size_t labels = left->cascade->config->info.output_width;
+    left->door = door;
+    ridge_parallel_for(ctx, left->count, score_exit, left);
     size_t kept = 0;
     for (size_t i = 0; i < left->count; i++) {
         const ridge_sequence *sequence = &left->sequences[i];
-        ridge_exit_features(left->features, sequence->hidden, sequence->n_tokens,
-                            left->cascade->config->info.width);
-        float units[RIDGE_EXIT_UNITS];
-        ridge_exit_apply(left->rows, units, door, left->features);
-        if (ridge_top_score(left->rows, door->readout.outputs) > threshold) {
-            answer(left, i, left->rows, door->layers);
+        if (ridge_top_score(left->rows + i * labels, labels) > threshold) {
+            answer(left, i, left->rows + i * labels, door->layers);
         } else {
             left->places[kept] = left->places[i];
             left->sequences[kept++] = *sequence;
@@ -174,7 +184,7 @@ static ridge_status run_stages(ridge_session *session, survivors *left, ridge_er
             continue;
         RIDGE_TRY(ridge_forward(session, NULL,
                                 &(ridge_batch){left->sequences, left->count, done, door->layers}, err));
-        offer_exit(left, door, cascade->thresholds[i]);
+        offer_exit(session->pass.ctx, left, door, cascade->thresholds[i]);
         done = door->layers;
     }
     RIDGE_TRY(ridge_forward(session, left->rows, &(ridge_batch){left->sequences, left->count, done, 0}, err));
@@ -216,10 +226,11 @@ ridge_status ridge_cascade_forward(ridge_session *session, float *logits, size_t
         return ridge_fail(err, RIDGE_INVALID, "the cascade and the model are from different sources");
     if (session->dry_run)
         return ridge_fail(err, RIDGE_INVALID, "a cascade has no dry run: its work depends on its inputs");
+    const size_t threads = ridge_ctx_threads(session->pass.ctx);
     survivors left = {.cascade = cascade,
                       .sequences = calloc(n_sequences + 1, sizeof *left.sequences),
                       .places = calloc(n_sequences + 1, sizeof *left.places),
-                      .features = calloc(info->width, RIDGE_EXIT_POOLS * sizeof(float)),
+                      .features = calloc(threads * info->width, RIDGE_EXIT_POOLS * sizeof(float)),
                       .rows = calloc(n_sequences + 1, info->output_width * sizeof(float)),
                       .logits = logits,
                       .layers = layers};
