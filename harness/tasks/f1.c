@@ -125,8 +125,8 @@ static void resample(bootstrap *work, size_t draw, bool by_label)
     memset(work->weights, 0, (units + IMAGINED) * sizeof *work->weights);
     for (size_t i = 0; i < units; i++)
         work->weights[ridge_random_below(&work->random, (uint32_t)units + IMAGINED)]++;
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): f1_measure() frees the weights. */
     tally_marks(work, work->weights);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): f1_measure() frees the weights. */
     const uint32_t *imagined = work->weights + units;
     /* A label by itself has all of the imagined items, or a rare one would seldom meet any. */
     for (size_t label = 0; by_label && label < labels; label++) {
